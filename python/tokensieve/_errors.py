@@ -1,0 +1,37 @@
+"""Every error that tokensieve raises on purpose."""
+
+
+class TokensieveError(Exception):
+    """The base of all our errors."""
+
+
+class ConstraintError(TokensieveError, ValueError):
+    """A constraint, or the file that holds it, is malformed, or no text satisfies it."""
+
+
+class VocabularyError(TokensieveError, ValueError):
+    """A tokenizer can't be read exactly, or a vocabulary is malformed."""
+
+
+class ArgumentError(TokensieveError, ValueError):
+    """An argument has the right type and a wrong value."""
+
+
+class ArgumentTypeError(TokensieveError, TypeError):
+    """An argument has the wrong type."""
+
+
+class BudgetError(TokensieveError, ValueError):
+    """No complete text was found that fits the token budget."""
+
+    def __init__(self, message: str, enough: int) -> None:
+        super().__init__(message, enough)
+        self.enough = enough
+        """A budget that would be accepted."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class LimitError(TokensieveError, RuntimeError):
+    """An exact answer would take more work than the documented limit allows."""
