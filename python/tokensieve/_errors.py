@@ -35,3 +35,16 @@ class BudgetError(TokensieveError, ValueError):
 
 class LimitError(TokensieveError, RuntimeError):
     """An exact answer would take more work than the documented limit allows."""
+
+
+class FileError(TokensieveError, OSError):
+    """A file can't be opened or read. `errno` and `filename` are those of the system's error."""
+
+    def __str__(self) -> str:
+        if self.filename is None:
+            return super().__str__()
+        return f"can't read {self.filename!r}: {self.strerror}"
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file does not exist."""

@@ -1,0 +1,38 @@
+"""The embedded English headwords and inflection tables, made by scripts/build_english.py."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+
+
+@cache
+def headwords() -> tuple[str, ...]:
+    """Return the 3,000 headwords, in alphabetical order."""
+    return tuple(_data_lines("headwords.txt"))
+
+
+def with_inflections(words: Iterable[str]) -> list[str]:
+    """Return each word followed by its inflected forms, with nothing repeated.
+
+    A word is looked up in any case, and a capitalised word gets capitalised forms. A word that the
+    tables lack stays as it is.
+    """
+    table = _inflections()
+    result = []
+    for word in words:
+        result.append(word)
+        lemma = word.lower()
+        for short in table.get(lemma, "").split():
+            form = short.replace("-", lemma)
+            result.append(form.capitalize() if word[0].isupper() else form)
+    return list(dict.fromkeys(result))
+
+
+@cache
+def _inflections() -> dict[str, str]:
+    """Map each lemma to its forms, such as `-es -ing -ne went`: a hyphen stands for the lemma."""
+    return dict(line.split(" ", 1) for line in _data_lines("inflections.txt"))
+
+
+def _data_lines(name: str) -> list[str]:
+    return (files("tokensieve") / "data" / name).read_text("utf-8").splitlines()

@@ -1,0 +1,256 @@
+"""Word lists and ban lists, read from files as people and spreadsheets save them."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ._errors import ArgumentError, ArgumentTypeError
+from ._files import file_fault, read_text
+from ._word_lines import (
+    Line,
+    content_lines,
+    outside_quotes,
+    split_cells,
+    without_comment,
+    without_markers,
+)
+from ._word_tables import (
+    EVERY_COLUMN,
+    PART_OF_SPEECH,
+    LineError,
+    Row,
+    chosen_column,
+    is_title,
+    is_word_label,
+    quote,
+    word_column,
+)
+
+# Patterns, in the order that settles a tie: a semicolon file may have a decimal comma in each row.
+_SEPARATORS = ("\t", ";", ",", r"\|")
+# What people type between a word and its meaning or its count. Phrases may hold any of these.
+_TYPED_SEPARATORS = (" [-–—=] ", ": ", "(?<! ) {2,}", r" (?=\d[\d.,]*$)")
+_LIST_SEPARATOR = "[,;\t，、；،]"
+_NO_SEPARATOR = "(?!)"
+
+_TAGS = rf"{PART_OF_SPEECH}\.?(?:[,/ ]+{PART_OF_SPEECH}\.?){{0,5}}"
+_ANNOTATION = re.compile(rf" ?[(\[]{_TAGS}[)\]]| {_TAGS}(?<=\.)(?: [ABC][12])?$", re.IGNORECASE)
+_WRAPPED = re.compile(r"\*\*(.+)\*\*|`(.+)`|'(.+)'|‘(.+)’|“(.+)”")
+_ABBREVIATION = re.compile(r"(mrs?|ms|dr|st|etc|vs|.*\..*)\.", re.IGNORECASE)
+_DAMAGE = re.compile(r"[\x00-\x08\n-\x1f\x7f-\x9f\ufffd]")
+_MARKUP = re.compile(r"[<>{}\[\]]|^#")
+_BAN_TITLE = re.compile(
+    r"((banned|blocked|forbidden) (words|phrases|terms|brands)|(ban|block) ?list"
+    r"|(words|phrases|terms|brands) to (avoid|ban|block)):?",
+    re.IGNORECASE,
+)
+_PHRASE_WITH_COMMA = re.compile(
+    r"(?i:^(well|oh|yes|no|sure|sorry|okay|hello|hey|however|certainly|of course), )"
+    r"|(?i:, (inc|ltd|llc|co|jr|sr)\.?$)|^[^,;]*\d(,\d{3})+[^,;]*$"
+    r"|[,;] (I|you|we|it|but|and|or|please)\b[^,;]*$"
+)
+
+
+def read_entries(
+    path: str | os.PathLike[str],
+    *,
+    column: str | int | None = None,
+    encoding: str | None = None,
+    phrases: bool = False,
+) -> list[str]:
+    """Return the entries of a word file, in order, each once and in NFC.
+
+    `column` is a header's name, a number counted from 1, or `"*"` for every cell. With `phrases`,
+    an entry may hold any symbol, and nothing is taken for a note on a word.
+    """
+    if isinstance(column, bool) or not isinstance(column, str | int | None):
+        raise ArgumentTypeError(f"column must be a name or a number, not {type(column).__name__}")
+    if isinstance(column, str) and not column.strip():
+        raise ArgumentError("column must be a name or a number, not an empty string")
+    text = read_text(path, encoding=encoding)
+    is_spreadsheet = Path(os.fsdecode(path)).suffix.lower() in (".csv", ".tsv")
+    try:
+        rows = _entry_rows(content_lines(text, phrases=phrases), column, is_spreadsheet, phrases)
+        entries = [entry for row in rows for entry in _entries(row, phrases)]
+    except LineError as error:
+        raise file_fault(path, error.line, str(error)) from None
+    if not entries:
+        raise file_fault(path, None, "the file has no entries")
+    return list(dict.fromkeys(entries))
+
+
+def _entry_rows(
+    lines: list[Line], column: str | int | None, is_spreadsheet: bool, phrases: bool
+) -> list[Row]:
+    """Return the rows of a file, cut down to the cells that are entries."""
+    if column in (None, EVERY_COLUMN) and (array := _json_array(lines)) is not None:
+        return [Row(lines[0].number, array)]
+    separator = None
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0].text, re.IGNORECASE)):
+        separator, lines, is_spreadsheet = re.escape(declared[1]), lines[1:], True
+    if not is_spreadsheet:
+        lines = [without_comment(line, phrases=phrases) for line in lines]
+    lines = without_markers(lines, phrases=phrases)
+    if not phrases:
+        lines = [_without_notes(line) for line in lines]
+    separator = separator or _find_separator(lines, phrases)
+    rows = [row for line in lines if (row := _table_row(line, separator)).filled]
+    if rows and column is None:
+        words = word_column(rows, is_spreadsheet=is_spreadsheet, phrases=phrases)
+        if words is not None:
+            return words
+    elif rows and column is not None and column != EVERY_COLUMN:
+        cells = chosen_column(rows, column)
+        is_whole_file = len(cells) == len(rows)
+        return _below_heading(cells, is_spreadsheet, phrases) if is_whole_file else cells
+    if column == EVERY_COLUMN:
+        return [_table_row(line, f"{_LIST_SEPARATOR}|{separator}") for line in lines]
+    if not phrases:
+        rows = _word_list(lines, separator)
+    elif not is_spreadsheet:
+        rows = _phrase_list(lines, separator)
+    return _below_heading(rows, is_spreadsheet, phrases)
+
+
+def _json_array(lines: list[Line]) -> list[str] | None:
+    if not lines or not re.match(r'\[\s*("|$)', lines[0].text):
+        return None
+    try:
+        array = json.loads("".join(line.text for line in lines))
+    except (ValueError, RecursionError):
+        return None
+    return array if all(isinstance(item, str) for item in array) else None
+
+
+def _without_notes(line: Line) -> Line:
+    """Remove `(noun)` after a word, and `Animals:` or `Week 1:` before words."""
+    text = line.text
+    heading, colon, rest = text.partition(":")
+    if colon and not re.search('[,;\t"|]', heading):
+        items = rest.strip(" ,;\t").split(",")
+        is_topic = heading[:1].isupper() and len(items) > 1 and all(i.count(" ") < 3 for i in items)
+        if items == [""] or is_topic or is_title(heading):
+            text = rest
+    # A lone tag is a cell of a table, and tells which column is not the words.
+    notes = (
+        [note for note in _ANNOTATION.finditer(text) if text[: note.start()][-1:].isalpha()]
+        if "." in text or ")" in text or "]" in text
+        else []
+    )
+    for note in reversed(notes):
+        text = text[: note.start()] + text[note.end() :]
+    return Line(line.number, text)
+
+
+def _find_separator(lines: list[Line], phrases: bool) -> str:
+    """Return the separator that the most lines have."""
+    texts = [outside_quotes(line.text).strip() for line in lines[:1000]]
+
+    def count(separator: str) -> int:
+        return sum(bool(re.search(separator, text)) for text in texts)
+
+    candidates = [separator for separator in _SEPARATORS if count(separator)]
+    if not phrases:
+        # A meaning may hold commas, so these win a tie where they come first in the line.
+        typed = [s for s in _TYPED_SEPARATORS if count(f"^[^,;\t|]*?(?:{s})") > len(texts) / 2]
+        candidates = typed + candidates
+    return max(candidates, key=count, default=_NO_SEPARATOR)
+
+
+def _table_row(line: Line, separator: str) -> Row:
+    text = line.text
+    if separator.endswith(r"\|") and len(text) > 2 and text[0] == text[-1] == "|":
+        line = Line(line.number, text[1:-1])  # The borders of a Markdown table.
+    return split_cells(line, separator)
+
+
+def _word_list(lines: list[Line], separator: str) -> list[Row]:
+    rows = []
+    for line in lines:
+        row = _table_row(line, f"{_LIST_SEPARATOR}|{separator}")
+        cells = [cell for cell in row.filled if not is_title(cell) or '"' in line.text]
+        if len(cells) > 2:  # A list may end as a sentence does: "red, green, and blue."
+            last = re.sub(r"^(and|or) (?=\S+$)", "", cells[-1])
+            cells[-1] = last if _ABBREVIATION.fullmatch(last) else last.removesuffix(".")
+        if cells:
+            rows.append(Row(line.number, cells))
+    long_rows = [row for row in rows if len(row.cells) == 1 and row.cells[0].count(" ") >= 3]
+    if len(long_rows) > len(rows) / 2:
+        raise LineError(
+            long_rows[0].line,
+            f"{quote(long_rows[0].cells[0])} may be one entry or several; put commas between "
+            'words, or pass column="*" to keep each line whole',
+        )
+    return rows
+
+
+def _phrase_list(lines: list[Line], separator: str) -> list[Row]:
+    """Read a ban list, in which a comma may divide phrases or belong to one."""
+    whole = [split_cells(line, _NO_SEPARATOR) for line in lines]
+    divided = [_table_row(line, f"[,\t]|{separator}") for line in lines]
+    wordy = [at for at, line in enumerate(lines) if any(map(str.isalnum, line.text))]
+    several = [at for at in wordy if len(divided[at].filled) > 1]
+    lists = [at for at in several if not _reads_as_one_phrase(lines[at].text, divided[at])]
+    ended = [at for at in wordy if not divided[at].cells[-1]]
+    if not lists and (several or len(ended) < max(2, len(wordy) - 1)):
+        return whole
+    is_list = len({*lists, *ended}) >= len(wordy) / 2
+    unsure = [at for at in several if _PHRASE_WITH_COMMA.search(outside_quotes(lines[at].text))]
+    if is_list and not unsure:
+        return [row if row.filled else kept for row, kept in zip(divided, whole, strict=True)]
+    line = lines[(unsure if is_list else lists)[0]]
+    raise LineError(
+        line.number,
+        f"{quote(line.text)} may be one phrase or several; put each on a line of its own, "
+        'with double quotes around one that holds a separator, or pass column="*" to divide all',
+    )
+
+
+def _reads_as_one_phrase(text: str, row: Row) -> bool:
+    if '"' in text or "\t" in text:
+        return False
+    first, *rest = row.filled
+    if _PHRASE_WITH_COMMA.search(text):
+        return True
+    is_sentence = first[0].isupper() and all(cell[0].islower() for cell in rest)
+    return is_sentence and len(rest) == 1 and (" " in first or " " in rest[0])
+
+
+def _below_heading(rows: list[Row], is_spreadsheet: bool, phrases: bool) -> list[Row]:
+    """Drop what heads a single column, unless it may as well be the first entry."""
+    while len(rows) > 1 and len(rows[0].filled) == 1:
+        first, second = rows[0].filled[0], "".join(rows[1].filled[:1])
+        # In a spreadsheet "word" heads a column, unless an alphabetical list goes on from it.
+        starts_a_run = first[:2] == second[:2] and first < second
+        is_header = is_spreadsheet and is_word_label(first) and not starts_a_run
+        if is_header:
+            return rows[1:]
+        if not (phrases and _BAN_TITLE.fullmatch(first)):
+            break
+        rows = rows[1:]
+    return rows
+
+
+def _entries(row: Row, phrases: bool) -> Iterator[str]:
+    for cell in row.filled:
+        if damage := _DAMAGE.search(cell):
+            problem = "a line break" if damage[0] == "\n" else f"U+{ord(damage[0]):04X}"
+            raise LineError(
+                row.line, f"{quote(cell)} holds {problem}; remove it or retype the entry"
+            )
+        cell = " ".join(cell.split())
+        if phrases:
+            if cell:
+                yield cell
+            continue
+        # One cell may give a word's alternatives: "a, an" or "grey/gray".
+        for word in re.split(r"[,;]|(?<=[^\W\d]) ?/ ?(?=[^\W\d]{2})", cell):
+            word = word.strip()
+            if wrapped := _WRAPPED.fullmatch(word):
+                word = wrapped[wrapped.lastindex or 0]
+            if _MARKUP.search(word):
+                raise LineError(row.line, f"{quote(word)} is not a word; remove or correct it")
+            if word:
+                yield word

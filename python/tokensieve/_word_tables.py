@@ -1,0 +1,280 @@
+"""Telling a table from a list, and finding the column that holds the words."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+EVERY_COLUMN = "*"
+
+# A header is looked for in the first rows, and a column is judged by its first cells.
+_HEADER_DEPTH = 12
+_SAMPLE_SIZE = 200
+
+_WORD_LABEL = re.compile(
+    r"((target|sight|spelling|key|base|root|english|new|banned|blocked|vocab(ulary)?) ?)?"
+    r"((head ?)?word( ?list| ?form)?|lemma|term|phrase|vocab(ulary)?|brand( name)?)s?"
+    r"|entry|entries|wort|wörter|vokabel|mots?|palabras?|parola|palavra|woord|слово|单词|単語"
+)
+# These name the word column only where nothing above does.
+_VAGUE_WORD_LABEL = re.compile(r"english|name|text|token|item|expression|spelling|competitor")
+_OTHER_LABEL = re.compile(
+    r"#|n|no|nr|num(ber)?|id|index|order|.*\brank|.*freq.*|count|total|score|dispersion"
+    r"|pos|parts? of speech|(word )?(class|type)|tags?|category|topic|theme|group"
+    r"|(cefr )?level|cefr|grade|band|unit|week|lesson|chapter|page|difficulty|length|syllables"
+    r"|definitions?|meanings?|translations?|description|examples?( sentences?)?|sentences?"
+    r"|pronunciation|ipa|synonyms?|notes?|comments?|reason|replacement|severity|source|date"
+)
+_TITLE = re.compile(
+    r"(.* )?(week|unit|lesson|grade|year|level|list|set|chapter|term|group|day) ?#?\d+\b.*"
+    r"|.*\b(word ?list|vocab(ulary)?|spelling (list|words|test)|sight words)\b.*"
+    r"|(?!(in )?other words)\w.* words|words (for|to|of) .*",
+    re.IGNORECASE,
+)
+
+PART_OF_SPEECH = (
+    r"(?:(?:proper|phrasal|modal|auxiliary|(?:in)?definite) )?"
+    r"(?:noun|verb|adjective|adverb|pronoun|preposition|conjunction|determiner|article"
+    r"|interjection|exclamation|numeral|number|particle|modal|auxiliary"
+    r"|n|v|vt|vi|adj|adv|pron|prep|conj|det|art|interj|intj|exclam|num|aux|adp|propn|pl)"
+)
+_TAG = re.compile(
+    rf"\(?{PART_OF_SPEECH}\.?([,/&; ]+{PART_OF_SPEECH}\.?)*\)?"
+    r"|[abc][12]|nn[ps]*|vb[dgnpz]?|jj[rs]?|rb|dt|prp"
+)
+_NUMBER = re.compile(r"[-+#]?\d[\d.,'/: -]*(e[-+]?\d+)?[%)]?")
+_MISSING = re.compile(r"|[-–?]+|n/?a|nan|null|inf(inity)?|#.+[!?]|#n/a")
+
+
+class Row(NamedTuple):
+    """The cells of one line of a file."""
+
+    line: int
+    cells: list[str]
+
+    def cell(self, index: int) -> str:
+        return self.cells[index] if index < len(self.cells) else ""
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+
+class LineError(Exception):
+    """A fault in a word file, raised where the file's name is not known."""
+
+    def __init__(self, line: int | None, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def is_title(text: str) -> bool:
+    """Say whether a text reads as a heading, such as `Week 3` or `Our spelling words`."""
+    return " " in text and len(text) < 200 and bool(_TITLE.fullmatch(text))
+
+
+def is_word_label(text: str) -> bool:
+    return bool(_WORD_LABEL.fullmatch(_label(text)))
+
+
+def quote(text: str) -> str:
+    """Show a user's text in a message: short, and with control codes escaped."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def chosen_column(rows: list[Row], column: str | int) -> list[Row]:
+    """Return the column that the user asked for, without its header."""
+    header = _find_header(rows)
+    if isinstance(column, str):
+        for at, row in enumerate(rows[:_HEADER_DEPTH]):
+            named = [i for i, cell in enumerate(row.cells) if _label(cell) == _label(column)]
+            is_above_header = header is not None and at < header and len(row.filled) == 1
+            if len(named) > 1:
+                raise _doubt(row, f"several columns are named {quote(column)}", named)
+            if named and not is_above_header:
+                return _column(rows[at + 1 :], named[0])
+        if not (column.isdecimal() and len(column) < 9):
+            row = rows[header or 0]
+            names = ", ".join(map(quote, row.filled[:20]))
+            raise LineError(row.line, f"no column is named {quote(column)}; this row has {names}")
+        column = int(column)
+    body = _below_titles(rows) if header is None else rows[header + 1 :]
+    width = max(len(row.cells) for row in rows)
+    if not 1 <= column <= width:
+        raise LineError(rows[0].line, f"there is no column {column}; they go from 1 to {width}")
+    cells = _column(body, column - 1)
+    if cells and all(_NUMBER.fullmatch(row.cells[0]) for row in cells):
+        raise LineError(cells[0].line, f"column {column} holds only numbers; columns count from 1")
+    return cells
+
+
+def word_column(rows: list[Row], *, is_spreadsheet: bool, phrases: bool) -> list[Row] | None:
+    """Return the words of a table, or None if the rows are a list in which every cell counts."""
+    header = _find_header(rows)
+    if header is not None:
+        return _column_under(rows[header], rows[header + 1 :], phrases)
+    body = _below_titles(rows)
+    first, columns = body[0], _filled_columns(body)
+    if len(body) < 2 or len(columns) < 2:
+        return None
+    if all(is_title(cell) or _names_a_word_class(cell) for cell in first.filled):
+        return [Row(row.line, [cell]) for row in body[1:] for cell in row.filled]
+    candidates = [index for index in columns if _may_hold_words(body, index, phrases)]
+    if len(candidates) < len(columns) and _is_even(body):
+        return _only_column(first, body, candidates)
+    if _is_even(body):
+        if len(first.filled) > 1 and any(map(is_word_label, first.cells)):
+            if is_spreadsheet:
+                return _column_under(first, body[1:], phrases)
+            raise _doubt(first, "this row may be a header, or entries", columns)
+        are_pairs = len(columns) == 2 and all(len(row.filled) == 2 for row in body)
+        if (are_pairs and (is_spreadsheet or not phrases)) or any(
+            _repeats(body, index) for index in columns
+        ):
+            raise _doubt(first, "this may be a table with no header, or a list", columns)
+    return None
+
+
+def _find_header(rows: list[Row]) -> int | None:
+    """Return the index of the row that surely names the columns."""
+    width = len(_filled_columns(rows[:_SAMPLE_SIZE]))
+    found = None
+    full_rows = 0
+    for at, row in enumerate(rows[:_HEADER_DEPTH]):
+        if _is_header(row, rows[at + 1 : at + _SAMPLE_SIZE], is_first=full_rows == 0):
+            if any(map(is_word_label, row.cells)):
+                return at
+            found = at
+        # One row of group names may stand above a header; more rows are data.
+        full_rows += len(row.filled) >= max(width, 3)
+        if full_rows > 1:
+            break
+    return found
+
+
+def _is_header(row: Row, below: list[Row], *, is_first: bool) -> bool:
+    cells = row.filled
+    if len(cells) < 2 or any(_NUMBER.fullmatch(cell) for cell in cells):
+        return False
+    labels = sum(map(_is_label, cells))
+    if not below:
+        return is_first and labels == len(cells) and any(map(is_word_label, cells))
+    for index, cell in enumerate(row.cells):
+        if _is_missing(cell) or _TAG.fullmatch(_fold(cell)):
+            continue
+        values = _values(below, index)
+        if _is_label(cell) and _mostly(_NUMBER.fullmatch(v) or _TAG.fullmatch(v) for v in values):
+            return True
+        is_text = not any(character.isdigit() for character in cell)
+        if is_first and is_text and values and all(map(_NUMBER.fullmatch, values)):
+            return True
+    # Most labels are common words too, so a list may begin with a few.
+    fits = _mostly(len(other.filled) <= len(row.cells) for other in below)
+    names_words = any(map(is_word_label, cells))
+    return fits and is_first and (labels == len(cells) or (names_words and labels > len(cells) / 2))
+
+
+def _column_under(header: Row, body: list[Row], phrases: bool) -> list[Row]:
+    for label in (_WORD_LABEL, _VAGUE_WORD_LABEL):
+        named = [i for i, cell in enumerate(header.cells) if label.fullmatch(_label(cell))]
+        # "Term" may also be a school term, and "Entry" a running number.
+        named = [i for i in named if not _mostly(map(_NUMBER.fullmatch, _values(body, i)))]
+        if named:
+            break
+    else:
+        named = [
+            index
+            for index in _filled_columns(body)
+            if not _is_label(header.cell(index)) and _may_hold_words(body, index, phrases)
+        ]
+    if named == [len(header.cells) - 1]:
+        # An unquoted comma earlier in the row would have moved the entry.
+        for row in body:
+            if any(row.cells[len(header.cells) :]):
+                raise LineError(
+                    row.line, "this row has more cells than the header; quote the text with commas"
+                )
+    return _only_column(header, body, named)
+
+
+def _only_column(first: Row, body: list[Row], candidates: list[int]) -> list[Row]:
+    if len(candidates) == 1:
+        return _column(body, candidates[0])
+    if candidates:
+        raise _doubt(first, "several columns may hold the entries", candidates)
+    raise _doubt(first, "no column seems to hold words", _filled_columns([first]))
+
+
+def _doubt(row: Row, problem: str, columns: list[int]) -> LineError:
+    choices = ", ".join(f"column={i + 1} for {quote(row.cell(i))}" for i in columns[:6])
+    return LineError(row.line, f'{problem}; pass {choices}, or column="*" for every cell')
+
+
+def _column(rows: list[Row], index: int) -> list[Row]:
+    return [Row(row.line, [row.cell(index)]) for row in rows if row.cell(index)]
+
+
+def _below_titles(rows: list[Row]) -> list[Row]:
+    for at, row in enumerate(rows[:_HEADER_DEPTH]):
+        if len(row.filled) > 1 or not is_title(row.filled[0]):
+            return rows[at:]
+    return rows
+
+
+def _filled_columns(rows: list[Row]) -> list[int]:
+    return sorted({index for row in rows for index, cell in enumerate(row.cells) if cell})
+
+
+def _is_even(rows: list[Row]) -> bool:
+    """Say whether most rows have the same number of cells, and several."""
+    widths = sorted(len(row.cells) for row in rows)
+    usual = widths[len(widths) // 2]
+    return usual > 1 and _mostly(width == usual for width in widths)
+
+
+def _may_hold_words(rows: list[Row], index: int, phrases: bool) -> bool:
+    values = _values(rows, index)
+    if not values or _mostly(_NUMBER.fullmatch(v) or _TAG.fullmatch(v) for v in values):
+        return False
+    if len(values) > 3 and all(len(value) == 1 and value.isascii() for value in values):
+        return False  # One-letter codes for parts of speech.
+    return phrases or not _mostly(value.count(" ") >= 2 for value in values)
+
+
+def _repeats(rows: list[Row], index: int) -> bool:
+    """Say whether a column repeats itself, as one of topics does and one of words does not."""
+    values = _values(rows, index)
+    return len(set(values)) <= len(values) * 0.7
+
+
+def _values(rows: list[Row], index: int) -> list[str]:
+    cells = (row.cell(index) for row in islice(rows, _SAMPLE_SIZE))
+    return [_fold(cell) for cell in cells if not _is_missing(cell)]
+
+
+def _mostly(verdicts: Iterable[object]) -> bool:
+    votes = [bool(verdict) for verdict in verdicts]
+    return sum(votes) > len(votes) / 2
+
+
+def _names_a_word_class(cell: str) -> bool:
+    return len(cell) > 4 and bool(re.fullmatch(f"{PART_OF_SPEECH}s", _fold(cell)))
+
+
+def _is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(_fold(cell)))
+
+
+def _is_label(cell: str) -> bool:
+    label = _label(cell)
+    return any(names.fullmatch(label) for names in (_WORD_LABEL, _VAGUE_WORD_LABEL, _OTHER_LABEL))
+
+
+def _label(cell: str) -> str:
+    return " ".join(re.sub(r"[-_.:*]", " ", _fold(cell)).split())
+
+
+def _fold(cell: str) -> str:
+    # Nothing that we recognise is long, and the cut keeps every pattern quick.
+    return unicodedata.normalize("NFKC", cell[:100]).casefold()
