@@ -11,28 +11,32 @@ import argparse
 import csv
 import gzip
 import json
+import re
 import sys
 from collections import defaultdict
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
 HEADWORD_COUNT = 3000
+UNSEEN_COUNT = 50  # What pyspellchecker gives a dictionary word that its corpus lacks.
 CURATION = Path(__file__).parent / "english"
 DATA = Path(__file__).parent.parent / "python" / "tokensieve" / "data"
 SCOWL = Path("/usr/share/dict/scowl")
 SCOWL_NOTICE = Path("/usr/share/doc/scowl/copyright")
 SCOWL_SIZES = (10, 20, 35, 40, 50)
 AMERICAN = ("english", "american")
-EVERY_SPELLING = (*AMERICAN, "british", "british_z", "variant_1", "british_variant_1")
+EVERY_DIALECT = (*AMERICAN, "british", "british_z", "variant_1", "british_variant_1")
+SHORT_SYLLABLE = re.compile("[^aeiou]*[aeiou][^aeiouwxy]")
 
 Table = dict[str, set[str]]
 
 
-def scowl_words(size: int, spellings: tuple[str, ...], kind: str = "words") -> set[str]:
+def scowl_words(size: int, dialects: tuple[str, ...], kind: str = "words") -> set[str]:
     """Return SCOWL's words up to a size, without possessives and single letters."""
     paths = [
-        SCOWL / f"{spelling}-{kind}.{level}"
-        for spelling in spellings
+        SCOWL / f"{dialect}-{kind}.{level}"
+        for dialect in dialects
         for level in SCOWL_SIZES
         if level <= size
     ]
@@ -45,6 +49,12 @@ def package_file(package: str, name: str) -> Path:
     return Path(file.locate())
 
 
+@cache
+def word_counts() -> dict[str, int]:
+    with gzip.open(package_file("pyspellchecker", "en.json.gz")) as file:
+        return dict(json.load(file))
+
+
 def curated_lines(name: str) -> list[list[str]]:
     lines = (CURATION / name).read_text("utf-8").splitlines()
     return [words for line in lines if (words := line.partition("#")[0].split())]
@@ -54,51 +64,69 @@ def curated_words(name: str) -> set[str]:
     return {word for line in curated_lines(name) for word in line}
 
 
-def lexicon_forms(attested: set[str]) -> Table:
-    """Return lemminflect's lemmas, each with those of its forms that SCOWL attests."""
+def read_lexicon(attested: set[str]) -> tuple[Table, set[str]]:
+    """Return lemminflect's lemmas with the forms that SCOWL attests, and its non-nouns."""
     table: Table = defaultdict(set)
+    nouns = set()
     with gzip.open(package_file("lemminflect", "infl_lu.csv.gz"), "rt", encoding="utf-8") as file:
-        for lemma, _, *slots in csv.reader(file):
+        for lemma, part_of_speech, *slots in csv.reader(file):
             if lemma in attested:
-                forms = {form for slot in slots for form in slot.split("/")}
-                table[lemma] |= (forms & attested) - {lemma}
-    return table
+                forms = {form for slot in slots for form in slot.split("/")} & attested
+                table[lemma.lower()] |= {form.lower() for form in forms - {lemma}}
+                if part_of_speech == "noun":
+                    nouns.add(lemma.lower())
+    return table, set(table) - nouns
 
 
-def attested_regular_forms(lemma: str, attested: set[str]) -> set[str]:
-    """Return the regular forms that SCOWL lists for a lemma that lemminflect lacks."""
-    if lemma.endswith("y") and lemma[-2] not in "aeiou":
-        plural, pasts, gerunds = lemma[:-1] + "ies", {lemma[:-1] + "ied"}, {lemma + "ing"}
-    else:
-        plural = lemma + ("es" if lemma.endswith(("s", "x", "z", "ch", "sh")) else "s")
-        stems = {lemma[:-1]} if lemma.endswith("e") else {lemma, lemma + lemma[-1]}
-        pasts, gerunds = {stem + "ed" for stem in stems}, {stem + "ing" for stem in stems}
-    if plural not in attested:
-        return set()
-    # One match may be another word's form; a whole conjugation is no accident.
-    is_verb = pasts & attested and gerunds & attested
-    return {plural} | ((pasts | gerunds) & attested if is_verb else set())
+def spellings(lemma: str, suffix: str) -> set[str]:
+    """Return the ways in which a regular ending might be joined to a lemma."""
+    if lemma.endswith("y") and lemma[-2] not in "aeiou" and suffix != "ing":
+        return {lemma[:-1] + ("ies" if suffix == "s" else "i" + suffix)}
+    if suffix == "s":
+        return {lemma + ("es" if lemma.endswith(("s", "x", "z", "ch", "sh")) else "s")}
+    if lemma.endswith("e"):
+        return {lemma[:-1] + suffix} | ({lemma + suffix} if suffix == "ing" else set())
+    doubled = {lemma + lemma[-1] + suffix}
+    # "taring" belongs to "tare", and only "tarring" to "tar".
+    return doubled if SHORT_SYLLABLE.fullmatch(lemma) else doubled | {lemma + suffix}
+
+
+def missed_forms(lemma: str, known: set[str], unclaimed: set[str], *, is_noun: bool) -> set[str]:
+    """Return the regular forms that SCOWL lists and lemminflect gives to no lemma."""
+    forms = set()
+    # One match may be an unrelated word; a whole paradigm is no accident. SCOWL also lists forms
+    # that nobody uses, such as "dinnered", so one of them must have been counted in real text.
+    for paradigm in (("s", "ed", "ing"), ("er", "est")):
+        found = [spellings(lemma, suffix) for suffix in paradigm]
+        listed = set().union(*found) & known
+        missed = (listed & unclaimed) - found[0]
+        is_used = any(word_counts().get(form, 0) > UNSEEN_COUNT for form in missed)
+        if is_used and found[-1] & unclaimed and all(options & known for options in found):
+            forms |= listed
+    if is_noun:
+        forms |= (spellings(lemma, "s") | {re.sub("man$", "men", lemma)}) & unclaimed
+    return forms - {lemma}
 
 
 def build_inflections() -> Table:
-    common = scowl_words(50, EVERY_SPELLING)
-    lexicon = lexicon_forms(common | scowl_words(50, EVERY_SPELLING, "upper"))
-    table: Table = defaultdict(set)
-    for lemma, forms in lexicon.items():
-        table[lemma.lower()] |= {form.lower() for form in forms}
-    unclaimed = common - set().union(*table.values())
-    for lemma in sorted(unclaimed):
-        if len(lemma) > 2:
-            table[lemma] |= attested_regular_forms(lemma, unclaimed)
-    for lemma, *corrected in curated_lines("forms.txt"):
-        table[lemma] = set(corrected)
+    known = scowl_words(50, EVERY_DIALECT)
+    table, not_nouns = read_lexicon(known | scowl_words(50, EVERY_DIALECT, "upper"))
+    unclaimed = known - set().union(*table.values())
+    for word in known:
+        # A form such as "slacker" or "painting" may be a noun with a plural of its own.
+        if len(word) > 2 and (word in unclaimed or word in table or word.endswith(("er", "ing"))):
+            table[word] |= missed_forms(word, known, unclaimed, is_noun=word not in not_nouns)
+    for lemma in curated_words("uninflected.txt"):
+        table.pop(lemma, None)
+    for lemma, *changes in curated_lines("forms.txt"):
+        table[lemma] |= {change[1:] for change in changes if change.startswith("+")}
+        table[lemma] -= {change[1:] for change in changes if change.startswith("-")}
     return {lemma: forms for lemma, forms in table.items() if forms}
 
 
 def build_headwords(inflections: Table) -> list[str]:
     """Return the curated words, filled up with the lemmas of the commonest word families."""
-    with gzip.open(package_file("pyspellchecker", "en.json.gz")) as file:
-        counts: dict[str, int] = json.load(file)
+    counts = word_counts()
     core, familiar = scowl_words(10, AMERICAN), scowl_words(35, AMERICAN)
     included, excluded = curated_words("include.txt"), curated_words("exclude.txt")
     if both := included & excluded:

@@ -32,7 +32,7 @@ _NAME_THE_ENCODING = "save the file as UTF-8, or name its encoding with encoding
 
 # Tabs, line ends, form feeds, the end-of-file mark of DOS and escapes all occur in real text.
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_PLAIN_BYTES = bytes(range(0x20, 0x7F)) + b"\t\r\n"
+_PLAIN_BYTES = bytes(range(0x20, 0x7F)) + b"\r\n"
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 
 # Almost any bytes decode as Windows-1252. These are the traces that other code pages leave.
@@ -121,7 +121,7 @@ def _decode(path: str | os.PathLike[str], data: bytes, encoding: str) -> str:
 def _decode_wide(data: bytes) -> str | None:
     """Read UTF-16 or UTF-32 that has no byte-order mark, if that is what the data is."""
     # Plain text with a stray NUL would also decode, as Chinese.
-    if b"\0" not in data or len(data.translate(None, _PLAIN_BYTES)) < len(data) / 4:
+    if b"\0" not in data or len(data.translate(None, _PLAIN_BYTES)) <= len(data) / 4:
         return None
     readings = []
     for encoding in ("UTF-32-LE", "UTF-32-BE", "UTF-16-LE", "UTF-16-BE"):
@@ -129,7 +129,8 @@ def _decode_wide(data: bytes) -> str | None:
             text = data.decode(encoding)
         except UnicodeDecodeError:
             continue
-        if not _BINARY.search(text) and (LINE_END.search(text) or _ascii_share(text) > 0.5):
+        has_its_lines = text.count("\n") + text.count("\r") > data.count(b"\n") / 2
+        if not _BINARY.search(text) and (has_its_lines or _ascii_share(text) > 0.5):
             readings.append(text)
     return max(readings, key=_ascii_share, default=None)
 

@@ -36,7 +36,10 @@ _LIST_SEPARATOR = "[,;\t，、；،]"
 _NO_SEPARATOR = "(?!)"
 
 _TAGS = rf"{PART_OF_SPEECH}\.?(?:[,/ ]+{PART_OF_SPEECH}\.?){{0,5}}"
-_ANNOTATION = re.compile(rf" ?[(\[]{_TAGS}[)\]]| {_TAGS}(?<=\.)(?: [ABC][12])?$", re.IGNORECASE)
+# "run (v)" or "run v. A1". A tag in a cell of its own stays, and shows which column is not words.
+_PART_OF_SPEECH_NOTE = re.compile(
+    rf"(?<=[^\W\d])(?: ?[(\[]{_TAGS}[)\]]| {_TAGS}(?<=\.)(?: [ABC][12])?$)", re.IGNORECASE
+)
 _WRAPPED = re.compile(r"\*\*(.+)\*\*|`(.+)`|'(.+)'|‘(.+)’|“(.+)”")
 _ABBREVIATION = re.compile(r"(mrs?|ms|dr|st|etc|vs|.*\..*)\.", re.IGNORECASE)
 _DAMAGE = re.compile(r"[\x00-\x08\n-\x1f\x7f-\x9f\ufffd]")
@@ -94,7 +97,11 @@ def _entry_rows(
         lines = [without_comment(line, phrases=phrases) for line in lines]
     lines = without_markers(lines, phrases=phrases)
     if not phrases:
-        lines = [_without_notes(line) for line in lines]
+        headed = [Line(number, _PART_OF_SPEECH_NOTE.sub("", text)) for number, text in lines]
+        lines = [_without_heading(line) for line in headed]
+        groups = sum(new != old and "," in new.text for new, old in zip(lines, headed, strict=True))
+        if column is None and groups > len(lines) / 2:
+            return _word_list(lines, _LIST_SEPARATOR)
     separator = separator or _find_separator(lines, phrases)
     rows = [row for line in lines if (row := _table_row(line, separator)).filled]
     if rows and column is None:
@@ -124,24 +131,14 @@ def _json_array(lines: list[Line]) -> list[str] | None:
     return array if all(isinstance(item, str) for item in array) else None
 
 
-def _without_notes(line: Line) -> Line:
-    """Remove `(noun)` after a word, and `Animals:` or `Week 1:` before words."""
-    text = line.text
-    heading, colon, rest = text.partition(":")
-    if colon and not re.search('[,;\t"|]', heading):
-        items = rest.strip(" ,;\t").split(",")
-        is_topic = heading[:1].isupper() and len(items) > 1 and all(i.count(" ") < 3 for i in items)
-        if items == [""] or is_topic or is_title(heading):
-            text = rest
-    # A lone tag is a cell of a table, and tells which column is not the words.
-    notes = (
-        [note for note in _ANNOTATION.finditer(text) if text[: note.start()][-1:].isalpha()]
-        if "." in text or ")" in text or "]" in text
-        else []
-    )
-    for note in reversed(notes):
-        text = text[: note.start()] + text[note.end() :]
-    return Line(line.number, text)
+def _without_heading(line: Line) -> Line:
+    """Remove `Animals:` or `Week 1:` from before words, but not `cat:` from before its meaning."""
+    heading, colon, rest = line.text.partition(":")
+    if not colon or re.search('[,;\t"|]', heading):
+        return line
+    items = rest.strip(" ,;\t").split(",")
+    is_topic = heading[:1].isupper() and len(items) > 1 and all(i.count(" ") < 3 for i in items)
+    return Line(line.number, rest) if items == [""] or is_topic or is_title(heading) else line
 
 
 def _find_separator(lines: list[Line], phrases: bool) -> str:

@@ -116,23 +116,25 @@ def word_column(rows: list[Row], *, is_spreadsheet: bool, phrases: bool) -> list
         return _column_under(rows[header], rows[header + 1 :], phrases)
     body = _below_titles(rows)
     first, columns = body[0], _filled_columns(body)
+    if is_spreadsheet and len(body) == 1 and len(columns) > 1 and all(map(_is_label, first.filled)):
+        return []
     if len(body) < 2 or len(columns) < 2:
         return None
     if all(is_title(cell) or _names_a_word_class(cell) for cell in first.filled):
         return [Row(row.line, [cell]) for row in body[1:] for cell in row.filled]
+    if not _is_even(body):
+        return None
     candidates = [index for index in columns if _may_hold_words(body, index, phrases)]
-    if len(candidates) < len(columns) and _is_even(body):
+    if len(candidates) < len(columns):
         return _only_column(first, body, candidates)
-    if _is_even(body):
-        if len(first.filled) > 1 and any(map(is_word_label, first.cells)):
-            if is_spreadsheet:
-                return _column_under(first, body[1:], phrases)
-            raise _doubt(first, "this row may be a header, or entries", columns)
-        are_pairs = len(columns) == 2 and all(len(row.filled) == 2 for row in body)
-        if (are_pairs and (is_spreadsheet or not phrases)) or any(
-            _repeats(body, index) for index in columns
-        ):
-            raise _doubt(first, "this may be a table with no header, or a list", columns)
+    are_pairs = len(columns) == 2 and all(len(row.filled) == 2 for row in body)
+    has_topics = any(_repeats(body, index) for index in columns)
+    if len(first.filled) > 1 and any(map(is_word_label, first.cells)):
+        if is_spreadsheet or are_pairs or has_topics:
+            return _column_under(first, body[1:], phrases)
+        raise _doubt(first, "this row may be a header, or entries", columns)
+    if has_topics or (are_pairs and (is_spreadsheet or not phrases)):
+        raise _doubt(first, "this may be a table with no header, or a list", columns)
     return None
 
 
@@ -155,11 +157,11 @@ def _find_header(rows: list[Row]) -> int | None:
 
 def _is_header(row: Row, below: list[Row], *, is_first: bool) -> bool:
     cells = row.filled
-    if len(cells) < 2 or any(_NUMBER.fullmatch(cell) for cell in cells):
+    if not below or any(_NUMBER.fullmatch(cell) for cell in cells):
         return False
-    labels = sum(map(_is_label, cells))
-    if not below:
-        return is_first and labels == len(cells) and any(map(is_word_label, cells))
+    if len(cells) == 1:  # pandas gives its column of row numbers no name.
+        is_indexed = not row.cells[0] and _mostly(map(_NUMBER.fullmatch, _values(below, 0)))
+        return is_indexed and is_word_label(cells[0])
     for index, cell in enumerate(row.cells):
         if _is_missing(cell) or _TAG.fullmatch(_fold(cell)):
             continue
@@ -171,8 +173,11 @@ def _is_header(row: Row, below: list[Row], *, is_first: bool) -> bool:
             return True
     # Most labels are common words too, so a list may begin with a few.
     fits = _mostly(len(other.filled) <= len(row.cells) for other in below)
+    labels = sum(map(_is_label, cells))
     names_words = any(map(is_word_label, cells))
-    return fits and is_first and (labels == len(cells) or (names_words and labels > len(cells) / 2))
+    if labels == len(cells):
+        return is_first and (fits or names_words)
+    return is_first and fits and names_words and labels > len(cells) / 2
 
 
 def _column_under(header: Row, body: list[Row], phrases: bool) -> list[Row]:
