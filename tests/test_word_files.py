@@ -42,6 +42,10 @@ LISTS = [
     "- {}\n* {}\n•\t{}\n- [ ] **{}**\n",
     "```text\n{}\n{}\n{}\n{}\n```\n",
     "Week 3 spelling words\n=====\n\n{}\n{}\n\nWeek 4\n{}\n{}\n",
+    "Things I like\n\n{}\n{}\n{}\n{}\n",
+    "Name: ______ Date: ____\n1. {}, 2. {}, 3. {}, 4. {}",
+    "1. {}\t2. {}\n3. {}\t4. {}",
+    "{} (red, round), {} (food)\n{}(n)\n{}",
     "Food:\n{}\n{}\nOthers:\n{}\n{}\n",
     "Food: {}, {}\nWeek 2: {}, {}\n",
     "{} (n)\n{} (noun)\n{} n.\n{} v., aux. A1\n",
@@ -66,6 +70,9 @@ TABLES = [
     "Unit 3 vocabulary\n{},noun\n{},noun\n{},noun\n{},verb\n",
     "{},a round fruit\n{},a cold sweet food\n{},a place to eat\n{},do not\n",
     "| Word | Level |\n|---|---|\n| {} | 1 |\n| {} | 1 |\n| {} | 2 |\n| {} | 2 |\n",
+    "Class report,\n,\n{},12\n{},7\n{},5\n{},1\n",
+    "word,count\n{},12\n{},7\n{},5\n{},1\nTotal,25\n",
+    "#DIV/0!,{}\n2,{}\n3,{}\n4,{}\n",
     "Week 1,Week 2\n{},{}\n{},{}\n",
     "Nouns,Verbs\n{},\n{},\n{},{}\n",
 ]
@@ -93,6 +100,9 @@ def test_every_form_gives_the_same_words(read, form, name):
         ("Mr., Mrs., p.m., etc.", "Mr. Mrs. p.m. etc."),
         ("cafe\u0301\ncafé\ncafé", "café"),
         ('rank,word\n1,"a, an"\n2,grey/gray', "a an grey gray"),
+        ("word,count\ncat,12\ndog,7\ntotal,5", "cat dog total"),
+        ("1,cat\n2,dog\n3,total", "cat dog total"),
+        ("don’t\ndon't", "don't"),
         ("cat  # a pet\nwell-known", "cat well-known"),
         ("яблоко\nسیب\nमैं", "яблоко سیب मैं"),
     ],
@@ -101,8 +111,18 @@ def test_entries_are_neither_lost_nor_invented(read, text, entries):
     assert read(text) == entries.split()
 
 
+@pytest.mark.parametrize(
+    "entries",
+    [["ice cream", "", "cat", "dog"], ["New York", "", "Paris", "Rome"], ["cat", "a few words"]],
+)
+def test_an_entry_with_spaces_is_not_taken_for_a_title(read, entries):
+    assert read("\n".join(entries)) == [entry for entry in entries if entry]
+
+
 def test_a_single_spreadsheet_column_may_have_a_header(read):
     assert read("Word\napple\nbanana", "list.csv") == ["apple", "banana"]
+    assert read("Our rivals\n\nBrand\nPepsi", "list.csv", phrases=True) == ["Pepsi"]
+    assert read('Class report\n""\nword\napple\npear', "list.csv") == ["apple", "pear"]
     assert read("word\nwork\nworld", "list.csv") == ["word", "work", "world"]
     assert read("word\napple", "list.csv", column="*") == ["word", "apple"]
     assert read("word\napple", column="word") == ["apple"]
@@ -152,6 +172,8 @@ def test_column_settles_a_table_with_no_header(read):
         ("# nothing\n\n", {"phrases": True}, "no entries"),
         ("sep=,\nrank,word,pos\n", {}, "no entries"),
         ("Pepsi\n#MeToo", {"phrases": True}, "line 2: .*comment or a phrase"),
+        ("in short, the\nPepsi", {"phrases": True}, "line 1: .*one phrase or several"),
+        ("Pepsi, Nike, Inc.", {"phrases": True}, "line 1: .*one phrase or several"),
         ("Fanta\nPepsi, Coke\nSprite", {"phrases": True}, "line 2: .*one phrase or several"),
     ],
 )
@@ -163,7 +185,7 @@ def test_doubts_and_faults_name_the_line_and_the_fix(read, text, options, messag
 PHRASES = [
     *("c++", "C#", "7-Eleven", "AT&T", "3M", "7 Up", "Chanel #5", "Yahoo!", "1. FC Köln", "AC/DC"),
     *("As an AI, I cannot", "In conclusion,", "Nike, Inc.", "Well, actually", "Note:", "word"),
-    *('12" pizza', "<think>", "总之", "—", "...", ",", ";", '"', "*", "-", "|", "```", ":)"),
+    *('12" pizza', "<|end|>", "a|b", "总之", "—", "...", ",", ";", '"', "*", "-", "|", "```", ":)"),
 ]
 
 
@@ -202,6 +224,10 @@ def test_forms_of_ban_lists(read, form):
 
 def test_quotes_settle_a_doubtful_phrase(read):
     assert read('"#MeToo"\n"red, white"\n"##"', phrases=True) == ["#MeToo", "red, white", "##"]
+
+
+def test_a_word_processors_quotes_are_not_part_of_a_phrase(read):
+    assert read("“rich tapestry”\n“\n”", phrases=True) == ["rich tapestry", "“", "”"]
 
 
 def test_utf16_from_a_spreadsheet(tmp_path):

@@ -18,6 +18,7 @@ from ._word_lines import (
 )
 from ._word_tables import (
     EVERY_COLUMN,
+    NUMBERING,
     PART_OF_SPEECH,
     LineError,
     Row,
@@ -36,23 +37,26 @@ _LIST_SEPARATOR = "[,;\t，、；،]"
 _NO_SEPARATOR = "(?!)"
 
 _TAGS = rf"{PART_OF_SPEECH}\.?(?:[,/ ]+{PART_OF_SPEECH}\.?){{0,5}}"
-# "run (v)" or "run v. A1". A tag in a cell of its own stays, and shows which column is not words.
-_PART_OF_SPEECH_NOTE = re.compile(
-    rf"(?<=[^\W\d])(?: ?[(\[]{_TAGS}[)\]]| {_TAGS}(?<=\.)(?: [ABC][12])?$)", re.IGNORECASE
+# "bank (river)", "run(v)" or "run v. A1". A tag in a cell of its own stays, to mark its column.
+_NOTE = re.compile(
+    rf"(?<=[^\W\d])(?: \([^()\"\t]{{1,80}}\)| ?[(\[]{_TAGS}[)\]]| {_TAGS}(?<=\.)(?: [ABC][12])?$)",
+    re.IGNORECASE,
 )
 _WRAPPED = re.compile(r"\*\*(.+)\*\*|`(.+)`|'(.+)'|‘(.+)’|“(.+)”")
-_ABBREVIATION = re.compile(r"(mrs?|ms|dr|st|etc|vs|.*\..*)\.", re.IGNORECASE)
+_ABBREVIATION = re.compile(r"(mrs?|ms|dr|st|etc|vs|[^.]*\..*)\.", re.IGNORECASE)
+_INNER_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
 _DAMAGE = re.compile(r"[\x00-\x08\n-\x1f\x7f-\x9f\ufffd]")
-_MARKUP = re.compile(r"[<>{}\[\]]|^#")
+_MARKUP = re.compile(r"[<>{}\[\]]|^[#/]|: ")
 _BAN_TITLE = re.compile(
     r"((banned|blocked|forbidden) (words|phrases|terms|brands)|(ban|block) ?list"
     r"|(words|phrases|terms|brands) to (avoid|ban|block)):?",
     re.IGNORECASE,
 )
+_NAME_SUFFIX = re.compile(r"(inc|ltd|llc|co|jr|sr)\.?", re.IGNORECASE)
 _PHRASE_WITH_COMMA = re.compile(
     r"(?i:^(well|oh|yes|no|sure|sorry|okay|hello|hey|however|certainly|of course), )"
-    r"|(?i:, (inc|ltd|llc|co|jr|sr)\.?$)|^[^,;]*\d(,\d{3})+[^,;]*$"
-    r"|[,;] (I|you|we|it|but|and|or|please)\b[^,;]*$"
+    r"|^[^,;]*\d(,\d{3})+[^,;]*$"
+    r"|[,;] ([Ii]|you|we|it|but|and|or|please)\b[^,;]*$"
 )
 
 
@@ -97,7 +101,8 @@ def _entry_rows(
         lines = [without_comment(line, phrases=phrases) for line in lines]
     lines = without_markers(lines, phrases=phrases)
     if not phrases:
-        headed = [Line(number, _PART_OF_SPEECH_NOTE.sub("", text)) for number, text in lines]
+        lines = _without_title(lines)
+        headed = [Line(number, _NOTE.sub("", text)) for number, text in lines]
         lines = [_without_heading(line) for line in headed]
         groups = sum(new != old and "," in new.text for new, old in zip(lines, headed, strict=True))
         if column is None and groups > len(lines) / 2:
@@ -131,6 +136,18 @@ def _json_array(lines: list[Line]) -> list[str] | None:
     return array if all(isinstance(item, str) for item in array) else None
 
 
+def _without_title(lines: list[Line]) -> list[Line]:
+    """Drop a first line such as `My pets`, set off by a gap from entries that look different."""
+    if len(lines) < 3:
+        return lines
+    first, second, third = lines[:3]
+    is_set_off = second.number > first.number + 1 and third.number == second.number + 1
+    is_phrase = first.text[0].isupper() and re.fullmatch("[^,;:\t ]+ [^,;:\t]+[,;\t]*", first.text)
+    differs = not second.text[0].isupper() or is_word_label(second.text)
+    is_annotated = re.search("|".join(_TYPED_SEPARATORS), first.text)
+    return lines[1:] if is_set_off and is_phrase and differs and not is_annotated else lines
+
+
 def _without_heading(line: Line) -> Line:
     """Remove `Animals:` or `Week 1:` from before words, but not `cat:` from before its meaning."""
     heading, colon, rest = line.text.partition(":")
@@ -149,6 +166,9 @@ def _find_separator(lines: list[Line], phrases: bool) -> str:
         return sum(bool(re.search(separator, text)) for text in texts)
 
     candidates = [separator for separator in _SEPARATORS if count(separator)]
+    if phrases and count(r"^\| .+ \|$") <= len(texts) / 2:
+        # Outside a Markdown table a bar is part of a phrase: <|end|>.
+        candidates = [separator for separator in candidates if separator != r"\|"]
     if not phrases:
         # A meaning may hold commas, so these win a tie where they come first in the line.
         typed = [s for s in _TYPED_SEPARATORS if count(f"^[^,;\t|]*?(?:{s})") > len(texts) / 2]
@@ -173,7 +193,7 @@ def _word_list(lines: list[Line], separator: str) -> list[Row]:
             cells[-1] = last if _ABBREVIATION.fullmatch(last) else last.removesuffix(".")
         if cells:
             rows.append(Row(line.number, cells))
-    long_rows = [row for row in rows if len(row.cells) == 1 and row.cells[0].count(" ") >= 3]
+    long_rows = [row for row in rows if len(row.cells) == 1 and row.cells[0].count(" ") >= 2]
     if len(long_rows) > len(rows) / 2:
         raise LineError(
             long_rows[0].line,
@@ -193,8 +213,14 @@ def _phrase_list(lines: list[Line], separator: str) -> list[Row]:
     ended = [at for at in wordy if not divided[at].cells[-1]]
     if not lists and (several or len(ended) < max(2, len(wordy) - 1)):
         return whole
-    is_list = len({*lists, *ended}) >= len(wordy) / 2
-    unsure = [at for at in several if _PHRASE_WITH_COMMA.search(outside_quotes(lines[at].text))]
+    is_wrapped = len(wordy) == 2 and len(divided[wordy[0]].filled) > 2
+    is_list = is_wrapped or len({*lists, *ended}) > len(wordy) / 2
+    unsure = [
+        at
+        for at in several
+        if _PHRASE_WITH_COMMA.search(outside_quotes(lines[at].text))
+        or any(map(_NAME_SUFFIX.fullmatch, divided[at].cells[1:]))
+    ]
     if is_list and not unsure:
         return [row if row.filled else kept for row, kept in zip(divided, whole, strict=True)]
     line = lines[(unsure if is_list else lists)[0]]
@@ -209,7 +235,7 @@ def _reads_as_one_phrase(text: str, row: Row) -> bool:
     if '"' in text or "\t" in text:
         return False
     first, *rest = row.filled
-    if _PHRASE_WITH_COMMA.search(text):
+    if _PHRASE_WITH_COMMA.search(text) or all(map(_NAME_SUFFIX.fullmatch, rest)):
         return True
     is_sentence = first[0].isupper() and all(cell[0].islower() for cell in rest)
     return is_sentence and len(rest) == 1 and (" " in first or " " in rest[0])
@@ -224,7 +250,10 @@ def _below_heading(rows: list[Row], is_spreadsheet: bool, phrases: bool) -> list
         is_header = is_spreadsheet and is_word_label(first) and not starts_a_run
         if is_header:
             return rows[1:]
-        if not (phrases and _BAN_TITLE.fullmatch(first)):
+        is_above_header = (
+            is_spreadsheet and is_word_label(second) and rows[1].line > rows[0].line + 1
+        )
+        if not (phrases and (is_above_header or _BAN_TITLE.fullmatch(first))):
             break
         rows = rows[1:]
     return rows
@@ -237,14 +266,16 @@ def _entries(row: Row, phrases: bool) -> Iterator[str]:
             raise LineError(
                 row.line, f"{quote(cell)} holds {problem}; remove it or retype the entry"
             )
-        cell = " ".join(cell.split())
+        cell = _INNER_APOSTROPHE.sub("'", " ".join(cell.split()))
         if phrases:
             if cell:
-                yield cell
+                yield re.sub(r"^“(\w[^“”]*)”$", r"\1", cell)
             continue
         # One cell may give a word's alternatives: "a, an" or "grey/gray".
         for word in re.split(r"[,;]|(?<=[^\W\d]) ?/ ?(?=[^\W\d]{2})", cell):
             word = word.strip()
+            if numbering := NUMBERING.match(word):
+                word = word[numbering.end() :]
             if wrapped := _WRAPPED.fullmatch(word):
                 word = wrapped[wrapped.lastindex or 0]
             if _MARKUP.search(word):

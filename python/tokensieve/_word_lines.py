@@ -13,11 +13,14 @@ _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\u200e\u200f]|\x1a\\Z")
 _ODD_SPACE = re.compile(r"[^\S \t\r\n]")
 _ODD_LINE_END = re.compile("[\v\f\x85\u2028\u2029]")  # Word processors paste these.
 _FENCE = re.compile(r"(```|~~~)[`~]* ?\w*")
-_RULE = re.compile(r"[-=_*~|:+ ]*")
+# Rules, empty rows of a table, and a worksheet's "Name: ____".
+_DECORATION = re.compile(r"[-=_*~|:+,;"\s]*|(\w+: ?_{3,}+\s*)+")
+# A table's first column is often headed "#", and may hold a spreadsheet's error.
+_CELL_WITH_HASH = re.compile(r'(#|#N/A|#[A-Z/0]+[!?]) ?[,;\t|] ?[\w"]')
 _QUOTED = r'"((?:[^"]|"")*+)"'
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t]) *+"(?:[^"]|"")++\Z')
 _CLOSING_QUOTE = re.compile(r'(?:[^"]|"")*+" *(?:[,;\t]|$)')
-_MAX_LINES_IN_A_CELL = 100
+_MAX_LINES_IN_A_ROW = 100
 
 _BULLET = re.compile(r"\s*[•◦▪▫‣●○■□·☐\uf0b7\uf0a7]\s*(?=\S)")
 _MARKER = re.compile(
@@ -88,7 +91,7 @@ def without_comment(line: Line, *, phrases: bool) -> Line:
     """Remove a comment from a line's end. `C#` and `Chanel #5` hold none."""
     if "#" not in line.text:
         return line
-    start = r"(?<=[^\s,;|])\s+#\s+[^\s,;|]" if phrases else r"(?<=\S)\s+# *[^\W\d]"
+    start = r"(?<=[^\s,;|])\s++#\s+[^\s,;|]" if phrases else r"(?<=\S)\s++# *[^\W\d]"
     found = re.search(start, outside_quotes(line.text))
     return Line(line.number, line.text[: found.start()]) if found else line
 
@@ -98,7 +101,7 @@ def _join_quoted(texts: list[str]) -> Iterator[Line]:
     while at < len(texts):
         first, text = at, texts[at]
         while text.count('"') % 2 and _opens_a_cell(text):
-            following = texts[at + 1 : at + _MAX_LINES_IN_A_CELL]
+            following = texts[at + 1 : first + _MAX_LINES_IN_A_ROW]
             quoted = (i for i, other in enumerate(following) if '"' in other.replace('""', ""))
             rest = next(quoted, None)
             if rest is None or not _CLOSING_QUOTE.match(following[rest]):
@@ -116,8 +119,7 @@ def _opens_a_cell(text: str) -> bool:
 
 def _is_comment(line: Line, texts: list[str], phrases: bool) -> bool:
     text = line.text.strip()
-    # A table's first column is often headed "#".
-    if not text.startswith("#") or re.match(r"# ?[,;\t|] ?[\w\"]", text):
+    if not text.startswith("#") or _CELL_WITH_HASH.match(text):
         return False
     if not phrases or re.match(r"#+\s|#+[^\W\d].*\s|#+[-=*]{2}", text):
         return True
@@ -133,4 +135,4 @@ def _is_comment(line: Line, texts: list[str], phrases: bool) -> bool:
 
 
 def _is_decoration(text: str) -> bool:
-    return bool(_FENCE.fullmatch(text) or _RULE.fullmatch(text))
+    return bool(_FENCE.fullmatch(text) or _DECORATION.fullmatch(text))

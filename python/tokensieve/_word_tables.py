@@ -1,5 +1,6 @@
 """Telling a table from a list, and finding the column that holds the words."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -26,13 +27,17 @@ _OTHER_LABEL = re.compile(
     r"|definitions?|meanings?|translations?|description|examples?( sentences?)?|sentences?"
     r"|pronunciation|ipa|synonyms?|notes?|comments?|reason|replacement|severity|source|date"
 )
+_NUMBERED_TITLE = re.compile(
+    r"\b(week|unit|lesson|grade|year|level|list|set|chapter|term|group|day) ?#?\d{1,2}\b",
+    re.IGNORECASE,
+)
 _TITLE = re.compile(
-    r"(.* )?(week|unit|lesson|grade|year|level|list|set|chapter|term|group|day) ?#?\d+\b.*"
-    r"|.*\b(word ?list|vocab(ulary)?|spelling (list|words|test)|sight words)\b.*"
+    r".*\b(word ?list|vocab(ulary)?|spelling (list|words|test)|sight words)\b.*"
     r"|(?!(in )?other words)\w.* words|words (for|to|of) .*",
     re.IGNORECASE,
 )
 
+NUMBERING = re.compile(r"\d+[.)] +(?=[^\W\d])")
 PART_OF_SPEECH = (
     r"(?:(?:proper|phrasal|modal|auxiliary|(?:in)?definite) )?"
     r"(?:noun|verb|adjective|adverb|pronoun|preposition|conjunction|determiner|article"
@@ -71,7 +76,9 @@ class LineError(Exception):
 
 def is_title(text: str) -> bool:
     """Say whether a text reads as a heading, such as `Week 3` or `Our spelling words`."""
-    return " " in text and len(text) < 200 and bool(_TITLE.fullmatch(text))
+    if " " not in text or len(text) > 200:
+        return False
+    return bool(_NUMBERED_TITLE.search(text) or (text[0].isupper() and _TITLE.fullmatch(text)))
 
 
 def is_word_label(text: str) -> bool:
@@ -122,14 +129,15 @@ def word_column(rows: list[Row], *, is_spreadsheet: bool, phrases: bool) -> list
         return None
     if all(is_title(cell) or _names_a_word_class(cell) for cell in first.filled):
         return [Row(row.line, [cell]) for row in body[1:] for cell in row.filled]
-    if not _is_even(body):
+    is_numbered_grid = all(NUMBERING.match(row.cell(columns[1])) for row in body[:2])
+    if is_numbered_grid or not _is_even(body):
         return None
     candidates = [index for index in columns if _may_hold_words(body, index, phrases)]
     if len(candidates) < len(columns):
         return _only_column(first, body, candidates)
     are_pairs = len(columns) == 2 and all(len(row.filled) == 2 for row in body)
     has_topics = any(_repeats(body, index) for index in columns)
-    if len(first.filled) > 1 and any(map(is_word_label, first.cells)):
+    if len(first.filled) > 1 and any(is_word_label(c) or c == "English" for c in first.cells):
         if is_spreadsheet or are_pairs or has_topics:
             return _column_under(first, body[1:], phrases)
         raise _doubt(first, "this row may be a header, or entries", columns)
@@ -217,7 +225,27 @@ def _doubt(row: Row, problem: str, columns: list[int]) -> LineError:
 
 
 def _column(rows: list[Row], index: int) -> list[Row]:
+    if len(rows) > 2 and _is_total(rows[-1], rows[:-1]):
+        rows = rows[:-1]
     return [Row(row.line, [row.cell(index)]) for row in rows if row.cell(index)]
+
+
+def _is_total(row: Row, above: list[Row]) -> bool:
+    """Tell a spreadsheet's row of sums from an entry for the word "total"."""
+    if not any(_label(cell) in ("total", "totals", "grand total", "sum") for cell in row.cells):
+        return False
+    return any(
+        math.isclose(_amount(cell), sum(_amount(other.cell(index)) for other in above))
+        for index, cell in enumerate(row.cells)
+        if _amount(cell) > 3  # Rank 3 is the sum of the ranks above it.
+    )
+
+
+def _amount(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "").replace(" ", ""))
+    except ValueError:
+        return 0
 
 
 def _below_titles(rows: list[Row]) -> list[Row]:
