@@ -14,7 +14,7 @@ _ODD_SPACE = re.compile(r"[^\S \t\r\n]")
 _ODD_LINE_END = re.compile("[\v\f\x85\u2028\u2029]")  # Word processors paste these.
 _FENCE = re.compile(r"(```|~~~)[`~]* ?\w*")
 # Rules, empty rows of a table, and a worksheet's "Name: ____".
-_DECORATION = re.compile(r"[-=_*~|:+,;"\s]*|(\w+: ?_{3,}+\s*)+")
+_DECORATION = re.compile(r'[-=_*~|:+,;"\s]*|(\w+: ?_{3,}+\s*)+')
 # A table's first column is often headed "#", and may hold a spreadsheet's error.
 _CELL_WITH_HASH = re.compile(r'(#|#N/A|#[A-Z/0]+[!?]) ?[,;\t|] ?[\w"]')
 _QUOTED = r'"((?:[^"]|"")*+)"'
