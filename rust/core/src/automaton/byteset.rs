@@ -1,0 +1,102 @@
+//! Sets of bytes, and the classes of bytes that an automaton can't tell apart.
+
+use std::ops::{BitAnd, BitOrAssign};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+pub(crate) struct ByteSet([u64; 4]);
+
+impl ByteSet {
+    pub const ALL: ByteSet = ByteSet([u64::MAX; 4]);
+
+    #[inline]
+    pub fn contains(&self, byte: u8) -> bool {
+        self.0[usize::from(byte >> 6)] >> (byte & 63) & 1 != 0
+    }
+
+    pub fn insert(&mut self, byte: u8) {
+        self.0[usize::from(byte >> 6)] |= 1 << (byte & 63);
+    }
+
+    pub fn insert_range(&mut self, first: u8, last: u8) {
+        for word in first >> 6..=last >> 6 {
+            let low = first.saturating_sub(word << 6);
+            let high = (last - (word << 6)).min(63);
+            self.0[usize::from(word)] |= (u64::MAX << low) & (u64::MAX >> (63 - high));
+        }
+    }
+
+    pub fn len(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    pub fn iter(mut self) -> impl Iterator<Item = u8> {
+        std::iter::from_fn(move || {
+            let (index, word) = self.0.iter_mut().enumerate().find(|(_, word)| **word != 0)?;
+            let bit = word.trailing_zeros();
+            *word &= *word - 1;
+            Some((index as u32 * 64 + bit) as u8)
+        })
+    }
+}
+
+impl BitAnd for ByteSet {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        ByteSet(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+}
+
+impl BitOrAssign for ByteSet {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 = std::array::from_fn(|word| self.0[word] | other.0[word]);
+    }
+}
+
+impl FromIterator<u8> for ByteSet {
+    fn from_iter<I: IntoIterator<Item = u8>>(bytes: I) -> Self {
+        let mut set = ByteSet::default();
+        bytes.into_iter().for_each(|byte| set.insert(byte));
+        set
+    }
+}
+
+/// A partition of the bytes into ranges, each of which every state treats alike.
+#[derive(Debug, Clone)]
+pub(super) struct ByteClasses {
+    class_of: [u8; 256],
+    /// One byte of each class. Ordinary text comes first, so that completions use it.
+    examples: Vec<u8>,
+}
+
+impl ByteClasses {
+    /// The classes that begin at byte 0 and at each of `starts`.
+    pub fn new(starts: ByteSet) -> Self {
+        let mut class_of = [0; 256];
+        for byte in 1..256 {
+            class_of[byte] = class_of[byte - 1] + u8::from(starts.contains(byte as u8));
+        }
+        let mut seen = ByteSet::default();
+        let by_preference = [b' '..=b' ', b'a'..=b'z', b'0'..=b'9', b'!'..=b'~', 0..=255];
+        let examples = by_preference.into_iter().flatten().filter(|&byte| {
+            let class = class_of[usize::from(byte)];
+            let is_new = !seen.contains(class);
+            seen.insert(class);
+            is_new
+        });
+        ByteClasses { examples: examples.collect(), class_of }
+    }
+
+    #[inline]
+    pub fn of(&self, byte: u8) -> u8 {
+        self.class_of[usize::from(byte)]
+    }
+
+    pub fn len(&self) -> usize {
+        self.examples.len()
+    }
+
+    pub fn examples(&self) -> &[u8] {
+        &self.examples
+    }
+}

@@ -1,0 +1,70 @@
+//! Takes terms out of an automaton: into a sibling, or into a form that any other can compare.
+
+use rustc_hash::FxHashMap;
+
+use super::term::TermList;
+use super::{Automaton, Node, Term};
+use crate::error::Limited;
+
+impl Automaton {
+    /// `root` and its parts, parts first, leaving out those below the id `floor`.
+    fn parts_first(&self, root: Term, floor: usize) -> Vec<Term> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut order = Vec::new();
+        let mut pending = vec![(root, false)];
+        while let Some((term, is_finished)) = pending.pop() {
+            if is_finished {
+                order.push(term);
+            } else if term.index() >= floor && seen.insert(term) {
+                pending.push((term, true));
+                pending.extend(self.terms.parts(term).into_iter().map(|part| (part, false)));
+            }
+        }
+        order
+    }
+
+    /// Copies a state out of `source`. Both automata must have begun as clones of `origin`.
+    pub fn adopt(&mut self, origin: &Automaton, source: &Automaton, state: Term) -> Limited<Term> {
+        let mut copies = FxHashMap::default();
+        for term in source.parts_first(state, origin.terms.len()) {
+            let copy = |part: &Term| copies.get(part).copied().unwrap_or(*part);
+            let parts: TermList = source.terms.parts(term).iter().map(copy).collect();
+            let copy = match (source.terms.node(term), &parts[..]) {
+                (Node::Seq(..), &[head, tail]) => self.terms.seq(head, tail),
+                (Node::Alt(_), options) => self.terms.alt(options),
+                (Node::Repeat { min, max, .. }, &[body]) => self.terms.repeat(body, min, max),
+                (Node::Product { .. }, [all @ .., none]) => self.product(all, *none)?,
+                _ => unreachable!("other nodes are only made by lowering"),
+            };
+            copies.insert(term, copy);
+        }
+        Ok(copies.get(&state).copied().unwrap_or(state))
+    }
+
+    /// The structure of a loop's body, free of this automaton's ids. Equal shapes match the same
+    /// texts.
+    pub fn shape(&self, body: Term) -> Vec<u32> {
+        let order = self.parts_first(body, 0);
+        let numbers: FxHashMap<Term, u32> = order.iter().copied().zip(0..).collect();
+        let mut shape = Vec::new();
+        for term in order {
+            let parts = self.terms.parts(term);
+            shape.push(parts.len() as u32);
+            shape.extend(parts.iter().map(|part| numbers[part]));
+            match self.terms.node(term) {
+                Node::End => shape.push(0),
+                Node::Seq(..) => shape.push(1),
+                Node::Alt(_) => shape.push(2),
+                Node::NonEmpty(_) => shape.push(3),
+                Node::Repeat { min, max, .. } => shape.extend([4, min, max]),
+                Node::Branch { edges, accepting } => {
+                    shape.push(5 + u32::from(accepting));
+                    let edges = self.terms.edges(edges).iter();
+                    shape.extend(edges.map(|e| u32::from(e.first) << 8 | u32::from(e.last)));
+                }
+                _ => unreachable!("a loop holds plain bytes only"),
+            }
+        }
+        shape
+    }
+}

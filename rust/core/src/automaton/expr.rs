@@ -1,0 +1,277 @@
+//! Expressions over characters: what every front end produces.
+
+use std::slice;
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::CharSet;
+
+/// An expression in an [`Exprs`]. Equal expressions have equal ids, and parts have smaller ones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct ExprId(u32);
+
+impl ExprId {
+    /// Matches no text at all.
+    pub const NOTHING: ExprId = ExprId(0);
+    /// Matches the empty text alone.
+    pub const EMPTY: ExprId = ExprId(1);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Expr {
+    Class(CharSet),
+    Seq(Box<[ExprId]>),
+    Alt(Box<[ExprId]>),
+    /// `max` is `None` where there is no bound.
+    Repeat {
+        body: ExprId,
+        min: u32,
+        max: Option<u32>,
+    },
+    /// An index into the rules, through which an expression may contain itself.
+    Rule(u32),
+    Token(Box<TokenPattern>),
+    /// The texts of every part. At most one may be recursive, and none may contain this one.
+    And(Box<[ExprId]>),
+    /// The texts of the first part that the second lacks. The second may not be recursive.
+    Minus([ExprId; 2]),
+}
+
+/// One whole token, which only a vocabulary can resolve.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct TokenPattern {
+    pub name: TokenName,
+    /// Any one token but the named ones.
+    pub negated: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum TokenName {
+    /// Inclusive ranges of ids.
+    Ids(Vec<(u32, u32)>),
+    /// The token with this text, which must exist.
+    Text(String),
+    /// The special token with this name, where there is one.
+    IfSpecial(String),
+}
+
+/// An arena of hash-consed expressions. It is flat, so nothing recurses on their depth.
+#[derive(Debug, Clone)]
+pub(crate) struct Exprs {
+    nodes: IndexSet<Expr, FxBuildHasher>,
+    rule_bodies: Vec<ExprId>,
+}
+
+impl Default for Exprs {
+    fn default() -> Self {
+        let nodes = [Expr::Alt([].into()), Expr::Seq([].into())].into_iter().collect();
+        Exprs { nodes, rule_bodies: Vec::new() }
+    }
+}
+
+impl std::ops::Index<ExprId> for Exprs {
+    type Output = Expr;
+
+    fn index(&self, id: ExprId) -> &Expr {
+        &self.nodes[id.index()]
+    }
+}
+
+impl Exprs {
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Expr> {
+        self.nodes.iter()
+    }
+
+    /// The expressions that `id` is made of; for a rule, its body.
+    pub fn parts(&self, id: ExprId) -> &[ExprId] {
+        match &self[id] {
+            Expr::Class(_) | Expr::Token(_) => &[],
+            Expr::Seq(parts) | Expr::Alt(parts) | Expr::And(parts) => parts,
+            Expr::Minus(parts) => parts,
+            Expr::Repeat { body, .. } => slice::from_ref(body),
+            Expr::Rule(rule) => slice::from_ref(&self.rule_bodies[*rule as usize]),
+        }
+    }
+
+    fn intern(&mut self, expr: Expr) -> ExprId {
+        ExprId(self.nodes.insert_full(expr).0 as u32)
+    }
+
+    pub fn class(&mut self, set: CharSet) -> ExprId {
+        if set.is_empty() { ExprId::NOTHING } else { self.intern(Expr::Class(set)) }
+    }
+
+    pub fn char(&mut self, c: char) -> ExprId {
+        self.class(CharSet::single(c))
+    }
+
+    /// Each character of `text` as an expression.
+    pub fn chars(&mut self, text: &str) -> Vec<ExprId> {
+        text.chars().map(|c| self.char(c)).collect()
+    }
+
+    pub fn literal(&mut self, text: &str) -> ExprId {
+        let chars = self.chars(text);
+        self.seq(chars)
+    }
+
+    pub fn any_text(&mut self) -> ExprId {
+        let any = self.class(CharSet::any());
+        self.star(any)
+    }
+
+    pub fn seq(&mut self, parts: impl Into<Vec<ExprId>>) -> ExprId {
+        let mut parts = parts.into();
+        parts.retain(|&part| part != ExprId::EMPTY);
+        match parts[..] {
+            [only] => only,
+            _ if parts.contains(&ExprId::NOTHING) => ExprId::NOTHING,
+            _ => self.intern(Expr::Seq(parts.into())),
+        }
+    }
+
+    pub fn alt(&mut self, options: impl Into<Vec<ExprId>>) -> ExprId {
+        let mut options = options.into();
+        options.retain(|&option| option != ExprId::NOTHING);
+        options.sort_unstable();
+        options.dedup();
+        match options[..] {
+            [only] => only,
+            _ => self.intern(Expr::Alt(options.into())),
+        }
+    }
+
+    pub fn optional(&mut self, body: ExprId) -> ExprId {
+        self.alt([ExprId::EMPTY, body])
+    }
+
+    pub fn star(&mut self, body: ExprId) -> ExprId {
+        self.repeat(body, 0, None)
+    }
+
+    pub fn plus(&mut self, body: ExprId) -> ExprId {
+        self.repeat(body, 1, None)
+    }
+
+    /// Counts may reach `limits::REPEAT_COUNT`; front ends refuse larger ones.
+    pub fn repeat(&mut self, body: ExprId, min: u32, max: Option<u32>) -> ExprId {
+        match (min, max) {
+            (min, Some(max)) if min > max => ExprId::NOTHING,
+            (_, Some(0)) => ExprId::EMPTY,
+            (0, Some(1)) => self.optional(body),
+            (1, Some(1)) => body,
+            _ => self.intern(Expr::Repeat { body, min, max }),
+        }
+    }
+
+    pub fn token(&mut self, pattern: TokenPattern) -> ExprId {
+        self.intern(Expr::Token(Box::new(pattern)))
+    }
+
+    /// With no parts, this is any text.
+    pub fn and(&mut self, parts: impl Into<Vec<ExprId>>) -> ExprId {
+        let mut parts = parts.into();
+        parts.sort_unstable();
+        parts.dedup();
+        match parts[..] {
+            [] => self.any_text(),
+            [only] | [only @ ExprId::NOTHING, ..] => only,
+            _ => self.intern(Expr::And(parts.into())),
+        }
+    }
+
+    pub fn minus(&mut self, kept: ExprId, removed: ExprId) -> ExprId {
+        if kept == ExprId::NOTHING || removed == ExprId::NOTHING {
+            return kept;
+        }
+        self.intern(Expr::Minus([kept, removed]))
+    }
+
+    /// A new rule, which matches nothing until it is defined.
+    pub fn rule(&mut self) -> ExprId {
+        self.rule_bodies.push(ExprId::NOTHING);
+        self.intern(Expr::Rule(self.rule_bodies.len() as u32 - 1))
+    }
+
+    pub fn define(&mut self, rule: ExprId, body: ExprId) {
+        let Expr::Rule(index) = self[rule] else { unreachable!("only rules are defined") };
+        self.rule_bodies[index as usize] = body;
+    }
+
+    /// One of `sequences`, with their common beginnings shared, as in a trie.
+    pub fn prefix_tree(&mut self, mut sequences: Vec<Vec<ExprId>>) -> ExprId {
+        sequences.sort_unstable();
+        sequences.dedup();
+        // The forks on the path to the latest sequence: a depth, and the finished options there.
+        let mut forks: Vec<(usize, Vec<ExprId>)> = vec![(0, Vec::new())];
+        for (index, sequence) in sequences.iter().enumerate() {
+            let following = sequences.get(index + 1).map_or(&[][..], Vec::as_slice);
+            let shared = sequence.iter().zip(following).take_while(|(a, b)| a == b).count();
+            let (mut rest, mut depth) = (ExprId::EMPTY, sequence.len());
+            while let Some((at, mut options)) = forks.pop_if(|fork| fork.0 > shared) {
+                options.push(self.seq([&sequence[at..depth], &[rest]].concat()));
+                (rest, depth) = (self.alt(options), at);
+            }
+            let option = self.seq([&sequence[shared..depth], &[rest]].concat());
+            match forks.last_mut() {
+                Some((at, options)) if *at == shared => options.push(option),
+                _ => forks.push((shared, vec![option])),
+            }
+        }
+        self.alt(forks.swap_remove(0).1)
+    }
+
+    /// Copies `root` out of another arena.
+    pub fn import(&mut self, source: &Exprs, root: ExprId) -> ExprId {
+        self.import_with(source, root, |exprs, set| exprs.class(set.clone()))
+    }
+
+    /// Copies `root` out of another arena, with `spell(class)` in place of each class.
+    pub fn import_with(
+        &mut self,
+        source: &Exprs,
+        root: ExprId,
+        mut spell: impl FnMut(&mut Exprs, &CharSet) -> ExprId,
+    ) -> ExprId {
+        let ids = source.reachable(root);
+        let mut copies = vec![ExprId::NOTHING; source.len()];
+        for &id in &ids {
+            let parts = || source.parts(id).iter().map(|part| copies[part.index()]);
+            copies[id.index()] = match &source[id] {
+                Expr::Class(set) => spell(self, set),
+                Expr::Seq(_) => self.seq(Vec::from_iter(parts())),
+                Expr::Alt(_) => self.alt(Vec::from_iter(parts())),
+                Expr::And(_) => self.and(Vec::from_iter(parts())),
+                Expr::Minus([a, b]) => self.minus(copies[a.index()], copies[b.index()]),
+                &Expr::Repeat { body, min, max } => self.repeat(copies[body.index()], min, max),
+                Expr::Rule(_) => self.rule(),
+                Expr::Token(pattern) => self.token((**pattern).clone()),
+            };
+        }
+        for id in ids.into_iter().filter(|&id| matches!(source[id], Expr::Rule(_))) {
+            self.define(copies[id.index()], copies[source.parts(id)[0].index()]);
+        }
+        copies[root.index()]
+    }
+
+    /// Everything that `root` is made of, itself included, in increasing order.
+    pub fn reachable(&self, root: ExprId) -> Vec<ExprId> {
+        let mut seen = vec![false; self.len()];
+        let mut pending = vec![root];
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut seen[id.index()], true) {
+                pending.extend(self.parts(id));
+            }
+        }
+        (0..self.len() as u32).map(ExprId).filter(|id| seen[id.index()]).collect()
+    }
+}

@@ -1,0 +1,178 @@
+//! Splits a term into items: a head that reads input, and the tail that follows it.
+
+use std::collections::BinaryHeap;
+
+use super::term::{Span, TermList};
+use super::{Automaton, ByteSet, Node, Term, Terms};
+use crate::error::Limited;
+
+/// A non-empty text of `head`, then a text of `tail`. A head is a branch, a loop, a token
+/// terminal or a product.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Item {
+    pub head: Term,
+    pub tail: Term,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Expansion {
+    items: Span,
+    pub first_bytes: ByteSet,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Expansions {
+    /// For each term, 1 more than its index in `found`, or 0.
+    slots: Vec<u32>,
+    found: Vec<Expansion>,
+    items: Vec<Item>,
+    spare_queue: BinaryHeap<Item>,
+    spare_items: Vec<Item>,
+}
+
+impl Expansions {
+    pub fn bytes(&self) -> usize {
+        self.slots.len() * 4 + self.found.len() * size_of::<Expansion>() + self.items.len() * 8
+    }
+
+    #[inline]
+    pub fn get(&self, term: Term) -> Option<&Expansion> {
+        self.found.get(self.slots.get(term.index())?.wrapping_sub(1) as usize)
+    }
+}
+
+impl Automaton {
+    /// The indices of the items of `term`, for [`Self::item`]. No two have the same head.
+    #[inline]
+    pub fn items(&mut self, term: Term) -> Limited<std::ops::Range<usize>> {
+        Ok(self.expansion(term)?.items.range())
+    }
+
+    #[inline]
+    pub fn item(&self, index: usize) -> Item {
+        self.expansions.items[index]
+    }
+
+    /// The bytes that may come next. Only under a product does this hold some that can't.
+    #[inline]
+    pub fn first_bytes(&mut self, term: Term) -> Limited<ByteSet> {
+        Ok(self.expansion(term)?.first_bytes)
+    }
+
+    #[inline]
+    fn expansion(&mut self, term: Term) -> Limited<Expansion> {
+        match self.expansions.get(term) {
+            Some(&known) => Ok(known),
+            None => self.expand(term),
+        }
+    }
+
+    #[inline(never)]
+    fn expand(&mut self, term: Term) -> Limited<Expansion> {
+        let mut found = std::mem::take(&mut self.expansions.spare_items);
+        self.split(term, |_, _| false, &mut found)?;
+        let items = Span::append(&mut self.expansions.items, &found);
+        self.expansions.spare_items = found;
+        let mut first_bytes = ByteSet::default();
+        for index in items.range() {
+            first_bytes |= self.first_bytes_of_head(self.item(index).head)?;
+        }
+        let expansion = Expansion { items, first_bytes };
+        let Expansions { slots, found, .. } = &mut self.expansions;
+        slots.resize(self.terms.len(), 0);
+        found.push(expansion);
+        slots[term.index()] = found.len() as u32;
+        Ok(expansion)
+    }
+
+    fn first_bytes_of_head(&mut self, head: Term) -> Limited<ByteSet> {
+        let mut bytes = ByteSet::default();
+        match self.terms.node(head) {
+            Node::Branch { edges, .. } => {
+                self.terms.edges(edges).iter().for_each(|e| bytes.insert_range(e.first, e.last));
+            }
+            Node::Repeat { body, .. } => bytes = self.first_bytes(body)?,
+            Node::Product { all, .. } => {
+                bytes = ByteSet::ALL;
+                for operand in TermList::from(self.terms.list(all)) {
+                    bytes = bytes & self.first_bytes(operand)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(bytes)
+    }
+
+    /// Fills `found` with the items of `term`, taking as heads also the terms to `keep_whole`.
+    ///
+    /// The newest term is opened first, so a term is opened only after all that contain it, and
+    /// once, with their tails merged. That is what keeps ambiguous grammars polynomial.
+    pub(super) fn split(
+        &mut self,
+        term: Term,
+        keep_whole: impl Fn(&Terms, Term) -> bool,
+        found: &mut Vec<Item>,
+    ) -> Limited<()> {
+        found.clear();
+        let mut queue = std::mem::take(&mut self.expansions.spare_queue);
+        queue.push(Item { head: term, tail: Term::END });
+        while let Some(Item { head, mut tail }) = queue.pop() {
+            if queue.peek().is_some_and(|next| next.head == head) {
+                let mut tails = TermList::from_slice(&[tail]);
+                while queue.peek().is_some_and(|next| next.head == head) {
+                    tails.extend(queue.pop().map(|next| next.tail));
+                }
+                tail = self.union(&tails)?;
+            }
+            self.spend(1)?;
+            let terms = &mut self.terms;
+            match terms.node(head) {
+                Node::Dead | Node::End => {}
+                _ if keep_whole(terms, head) => found.push(Item { head, tail }),
+                Node::Seq(first, second) => {
+                    queue.push(Item { head: first, tail: terms.seq(second, tail) });
+                    if terms.is_accepting(first) {
+                        queue.push(Item { head: second, tail });
+                    }
+                }
+                Node::Alt(options) => {
+                    queue.extend(terms.list(options).iter().map(|&head| Item { head, tail }));
+                }
+                Node::Repeat { body, min, max } if !terms.is_loop_body(body) => {
+                    let again = terms.next_round(body, min, max);
+                    queue.push(Item { head: body, tail: terms.seq(again, tail) });
+                }
+                Node::Rule(rule) => {
+                    queue.push(Item { head: terms.rule_bodies[rule as usize], tail })
+                }
+                Node::NonEmpty(head) => queue.push(Item { head, tail }),
+                _ => found.push(Item { head, tail }),
+            }
+        }
+        self.expansions.spare_queue = queue;
+        self.merge_equal_heads(found)
+    }
+
+    /// Rules that share a part each open it, so a head can still turn up twice.
+    fn merge_equal_heads(&mut self, items: &mut Vec<Item>) -> Limited<()> {
+        if items.is_sorted_by(|a, b| a.head > b.head) {
+            return Ok(());
+        }
+        items.sort_unstable();
+        for group in std::mem::take(items).chunk_by(|a, b| a.head == b.head) {
+            let tails: TermList = group.iter().map(|item| item.tail).collect();
+            items.push(Item { head: group[0].head, tail: self.union(&tails)? });
+        }
+        Ok(())
+    }
+
+    /// `alt`, paid for by its size.
+    pub(super) fn union(&mut self, options: &[Term]) -> Limited<Term> {
+        let width = |&option: &Term| match self.terms.node(option) {
+            Node::Alt(inner) => inner.range().len(),
+            _ => 1,
+        };
+        self.spend(options.iter().map(width).sum::<usize>().div_ceil(4))?;
+        Ok(self.terms.alt(options))
+    }
+}

@@ -1,0 +1,106 @@
+//! A lazy DFA over bytes, built from expressions by derivatives. It knows no vocabulary.
+//!
+//! `expr` is the input and `lower` turns it into `term`s. `items` splits a term into heads and
+//! tails, and `step` makes transitions out of those. `product` keeps intersections out of dead
+//! ends.
+
+mod byteset;
+mod charset;
+mod components;
+mod copy;
+mod expr;
+mod items;
+mod lower;
+mod product;
+mod pushdown;
+mod recursion;
+mod step;
+mod term;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use byteset::ByteSet;
+pub(crate) use charset::CharSet;
+pub(crate) use expr::{Expr, ExprId, Exprs, TokenName, TokenPattern};
+pub(crate) use items::Item;
+pub(crate) use lower::{Alphabet, Lowered, TokenSource, lower};
+pub(crate) use step::Symbol;
+pub(crate) use term::{Node, Term, Terms, UNBOUNDED};
+
+use crate::error::{Exhausted, Limited};
+use crate::limits;
+use byteset::ByteClasses;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Automaton {
+    pub terms: Terms,
+    classes: ByteClasses,
+    /// The sorted ids of each token terminal.
+    token_sets: Vec<Arc<[u32]>>,
+    /// The tokens that a search tries, with their text unless they are special.
+    named_tokens: BTreeMap<u32, Option<Arc<[u8]>>>,
+    expansions: items::Expansions,
+    transitions: step::Transitions,
+    toward_end: FxHashMap<Term, (Symbol, Term)>,
+    work_left: usize,
+}
+
+impl Default for Automaton {
+    fn default() -> Self {
+        Automaton {
+            terms: Terms::new(),
+            classes: ByteClasses::new(ByteSet::default()),
+            token_sets: Vec::new(),
+            named_tokens: BTreeMap::new(),
+            expansions: Default::default(),
+            transitions: Default::default(),
+            toward_end: FxHashMap::default(),
+            work_left: limits::WORK_PER_STEP,
+        }
+    }
+}
+
+impl Automaton {
+    /// Starts the count of work afresh.
+    #[inline]
+    pub fn begin_step(&mut self) {
+        self.work_left = limits::WORK_PER_STEP;
+    }
+
+    #[inline]
+    pub fn spend(&mut self, work: usize) -> Limited<()> {
+        self.work_left = self.work_left.checked_sub(work).ok_or(Exhausted)?;
+        Ok(())
+    }
+
+    /// Roughly the memory held.
+    pub fn bytes(&self) -> usize {
+        self.terms.bytes()
+            + self.expansions.bytes()
+            + self.transitions.bytes()
+            + self.toward_end.len() * 24
+    }
+
+    /// Drops all that can be computed again. Terms stay valid.
+    pub fn forget(&mut self) {
+        self.expansions = Default::default();
+        self.transitions = Default::default();
+        self.toward_end = FxHashMap::default();
+    }
+
+    pub fn token_set(&self, index: u32) -> &Arc<[u32]> {
+        &self.token_sets[index as usize]
+    }
+
+    pub fn named_tokens(&self) -> Vec<u32> {
+        self.named_tokens.keys().copied().collect()
+    }
+
+    #[inline]
+    pub fn has_token_terminals(&self, term: Term) -> bool {
+        self.terms.traits(term).tokens
+    }
+}

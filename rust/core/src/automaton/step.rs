@@ -1,0 +1,257 @@
+//! Transitions: computed on first use, for a whole class of bytes, and kept.
+
+use smallvec::SmallVec;
+
+use super::term::TermList;
+use super::{Automaton, Item, Node, Term};
+use crate::error::{Exhausted, Limited};
+use crate::limits;
+
+/// One unit of input: a byte of text, or a whole token for a token terminal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Symbol {
+    Byte(u8),
+    Token(u32),
+}
+
+/// Marks a slot that points into `rows`, not `links`.
+const HAS_ROW: u32 = 1 << 31;
+const UNKNOWN: Term = Term(u32::MAX);
+/// Most states are left by a byte or two, so a state gets a full row only past this many.
+const LINKS_BEFORE_ROW: usize = 4;
+
+#[derive(Debug, Clone, Copy)]
+struct Link {
+    class: u8,
+    target: Term,
+    /// 1 more than the index of this state's previous link, or 0.
+    previous: u32,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Transitions {
+    /// For each term, the start of its row or its latest link.
+    slots: Vec<u32>,
+    links: Vec<Link>,
+    rows: Vec<Term>,
+}
+
+impl Transitions {
+    pub fn bytes(&self) -> usize {
+        (self.slots.len() + self.rows.len()) * 4 + self.links.len() * size_of::<Link>()
+    }
+
+    #[inline]
+    fn chain(links: &[Link], slot: u32) -> impl Iterator<Item = &Link> {
+        let link = |slot: u32| links.get(slot.wrapping_sub(1) as usize);
+        std::iter::successors(link(slot), move |latest| link(latest.previous))
+    }
+
+    #[inline]
+    fn get(&self, term: Term, class: u8) -> Term {
+        let slot = self.slots.get(term.index()).copied().unwrap_or(0);
+        if slot & HAS_ROW != 0 {
+            return self.rows[(slot & !HAS_ROW) as usize + usize::from(class)];
+        }
+        Self::chain(&self.links, slot)
+            .find(|link| link.class == class)
+            .map_or(UNKNOWN, |l| l.target)
+    }
+
+    fn insert(&mut self, term: Term, class: u8, target: Term, class_count: usize) {
+        if self.slots.len() <= term.index() {
+            self.slots.resize(term.index() + 64, 0);
+        }
+        let slot = &mut self.slots[term.index()];
+        if *slot & HAS_ROW == 0 {
+            if Self::chain(&self.links, *slot).count() < LINKS_BEFORE_ROW {
+                self.links.push(Link { class, target, previous: *slot });
+                *slot = self.links.len() as u32;
+                return;
+            }
+            let row = self.rows.len();
+            self.rows.resize(row + class_count, UNKNOWN);
+            for link in Self::chain(&self.links, *slot) {
+                self.rows[row + usize::from(link.class)] = link.target;
+            }
+            *slot = row as u32 | HAS_ROW;
+        }
+        self.rows[(*slot & !HAS_ROW) as usize + usize::from(class)] = target;
+    }
+}
+
+impl Automaton {
+    /// The state after `byte`.
+    #[inline]
+    pub fn next(&mut self, term: Term, byte: u8) -> Limited<Term> {
+        match self.transitions.get(term, self.classes.of(byte)) {
+            UNKNOWN => self.learn(term, byte),
+            known => Ok(known),
+        }
+    }
+
+    /// The state after `bytes`.
+    pub fn run(&mut self, mut term: Term, bytes: &[u8]) -> Limited<Term> {
+        for &byte in bytes {
+            term = self.next(term, byte)?;
+            if !term.is_live() {
+                break;
+            }
+        }
+        Ok(term)
+    }
+
+    #[inline(never)]
+    fn learn(&mut self, term: Term, byte: u8) -> Limited<Term> {
+        let target = match self.terms.node(term) {
+            Node::Dead | Node::End | Node::Token(_) => return Ok(Term::DEAD),
+            Node::Branch { .. } => return self.next_of_head(term, byte),
+            Node::Seq(head, tail)
+                if matches!(self.terms.node(head), Node::Branch { accepting: false, .. }) =>
+            {
+                let rest = self.next_of_head(head, byte)?;
+                self.terms.seq(rest, tail)
+            }
+            _ if !self.first_bytes(term)?.contains(byte) => return Ok(Term::DEAD),
+            Node::Repeat { body, min, max } if self.terms.is_loop_body(body) => {
+                let rest = self.next(body, byte)?;
+                let again = self.terms.next_round(body, min, max);
+                self.terms.seq(rest, again)
+            }
+            Node::Product { .. } => {
+                let product = self.undecided_step(term, Symbol::Byte(byte))?;
+                self.decide(product)?
+            }
+            _ => self.step_items(term, |automaton, head| automaton.next_of_head(head, byte))?,
+        };
+        self.spend(1)?;
+        self.transitions.insert(term, self.classes.of(byte), target, self.classes.len());
+        Ok(target)
+    }
+
+    #[inline]
+    fn next_of_head(&mut self, head: Term, byte: u8) -> Limited<Term> {
+        let Node::Branch { edges, .. } = self.terms.node(head) else {
+            return self.next(head, byte);
+        };
+        let edges = self.terms.edges(edges);
+        let edge = edges.get(edges.partition_point(|edge| edge.last < byte));
+        Ok(edge.filter(|edge| edge.first <= byte).map_or(Term::DEAD, |edge| edge.target))
+    }
+
+    /// Moves each head of `term` on by `step`, and joins what survives.
+    #[inline]
+    fn step_items(
+        &mut self,
+        term: Term,
+        step: impl Fn(&mut Self, Term) -> Limited<Term>,
+    ) -> Limited<Term> {
+        let mut options = TermList::new();
+        let items = self.items(term)?;
+        self.spend(items.len() / 4)?;
+        for index in items {
+            let Item { head, tail } = self.item(index);
+            let rest = step(self, head)?;
+            if rest.is_live() {
+                options.push(self.terms.seq(rest, tail));
+            }
+        }
+        self.union(&options)
+    }
+
+    /// The state after a token terminal has matched `token`.
+    pub fn next_by_terminal(&mut self, term: Term, token: u32) -> Limited<Term> {
+        if !self.has_token_terminals(term) {
+            return Ok(Term::DEAD);
+        }
+        self.step_items(term, |automaton, head| match automaton.terms.node(head) {
+            Node::Token(set) if automaton.token_set(set).binary_search(&token).is_ok() => {
+                Ok(Term::END)
+            }
+            Node::Product { .. } => {
+                let product = automaton.undecided_step(head, Symbol::Token(token))?;
+                automaton.decide(product)
+            }
+            _ => Ok(Term::DEAD),
+        })
+    }
+
+    /// The sorted tokens that a terminal can match next.
+    pub fn terminal_tokens(&mut self, term: Term) -> Limited<Vec<u32>> {
+        let mut tokens = Vec::new();
+        if !self.has_token_terminals(term) {
+            return Ok(tokens);
+        }
+        for index in self.items(term)? {
+            if let Node::Token(set) = self.terms.node(self.item(index).head) {
+                tokens.extend_from_slice(self.token_set(set));
+            }
+        }
+        // Terminals inside a product are few, and all named.
+        for token in self.named_tokens() {
+            if self.next_by_terminal(term, token)?.is_live() {
+                tokens.push(token);
+            }
+        }
+        tokens.sort();
+        tokens.dedup();
+        Ok(tokens)
+    }
+
+    /// The state after a token, read as `text` or by a terminal.
+    #[inline]
+    pub fn next_by_token(&mut self, term: Term, token: u32, text: Option<&[u8]>) -> Limited<Term> {
+        let as_text = text.map_or(Ok(Term::DEAD), |text| self.run(term, text))?;
+        let as_terminal = self.next_by_terminal(term, token)?;
+        Ok(self.terms.alt(&[as_text, as_terminal]))
+    }
+
+    pub fn step(&mut self, term: Term, symbol: Symbol) -> Limited<Term> {
+        match symbol {
+            Symbol::Byte(byte) => self.next(term, byte),
+            Symbol::Token(token) => self.next_by_terminal(term, token),
+        }
+    }
+
+    /// One symbol for each way in which `term` might go on.
+    pub fn symbols(&mut self, term: Term) -> Limited<SmallVec<[Symbol; 16]>> {
+        let first = self.first_bytes(term)?;
+        let bytes = self.classes.examples().iter().filter(|&&byte| first.contains(byte));
+        let mut symbols: SmallVec<_> = bytes.map(|&byte| Symbol::Byte(byte)).collect();
+        if self.has_token_terminals(term) {
+            symbols.extend(self.named_tokens.keys().map(|&token| Symbol::Token(token)));
+        }
+        Ok(symbols)
+    }
+
+    /// A step that brings `term`, which is not accepting, nearer to an end.
+    pub fn step_toward_end(&mut self, term: Term) -> Limited<(Symbol, Term)> {
+        if let Some(&known) = self.toward_end.get(&term) {
+            return Ok(known);
+        }
+        for symbol in self.symbols(term)? {
+            let next = self.step(term, symbol)?;
+            if self.terms.shortest(next) < self.terms.shortest(term) {
+                self.toward_end.insert(term, (symbol, next));
+                return Ok((symbol, next));
+            }
+        }
+        // The length is too great to count.
+        Err(Exhausted)
+    }
+
+    /// A short input that takes `term` to an end.
+    pub fn completion(&mut self, mut term: Term) -> Limited<Vec<Symbol>> {
+        if self.terms.shortest(term) as usize > limits::WRITTEN_BYTES {
+            return Err(Exhausted);
+        }
+        let mut symbols = Vec::new();
+        while !self.terms.is_accepting(term) {
+            let (symbol, next) = self.step_toward_end(term)?;
+            symbols.push(symbol);
+            term = next;
+        }
+        self.spend(symbols.len() / 4)?;
+        Ok(symbols)
+    }
+}

@@ -1,0 +1,420 @@
+//! Terms: hash-consed sets of byte strings. A term is both a piece of a grammar and a state,
+//! standing for what remains to be matched, with the stack as a chain of `Seq` nodes.
+
+use std::hash::{BuildHasher, Hash};
+use std::ops::{BitOr, Range};
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+/// Every term but `DEAD` matches some text, so a state that isn't `DEAD` is never a dead end.
+/// A term's parts have smaller ids than it has; only a rule's body is newer than the rule.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Term(pub(super) u32);
+
+impl Term {
+    /// Matches nothing.
+    pub const DEAD: Term = Term(0);
+    /// Matches the empty text alone.
+    pub const END: Term = Term(1);
+
+    #[inline]
+    pub fn is_live(self) -> bool {
+        self != Term::DEAD
+    }
+
+    #[inline]
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub(super) type TermList = SmallVec<[Term; 8]>;
+
+/// A stretch of one of the arena's flat vectors.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+pub(crate) struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    pub(super) fn append<T: Copy>(store: &mut Vec<T>, values: &[T]) -> Span {
+        let start = store.len() as u32;
+        store.extend_from_slice(values);
+        Span { start, end: store.len() as u32 }
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Edge {
+    pub first: u8,
+    pub last: u8,
+    pub target: Term,
+}
+
+/// The `max` of a repeat that has none.
+pub(crate) const UNBOUNDED: u32 = u32::MAX;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Node {
+    Dead,
+    End,
+    /// One byte, then its edge's target. Edges are sorted and disjoint. Classes, literals and
+    /// word tries are all made of these.
+    Branch {
+        edges: Span,
+        accepting: bool,
+    },
+    Seq(Term, Term),
+    Alt(Span),
+    Repeat {
+        body: Term,
+        min: u32,
+        max: u32,
+    },
+    /// The texts of a recursive rule, except the empty one.
+    Rule(u32),
+    /// The texts of a term, except the empty one.
+    NonEmpty(Term),
+    /// One token out of a set.
+    Token(u32),
+    /// The texts that are in `all` of these and not in `none`.
+    Product {
+        all: Span,
+        none: Term,
+    },
+}
+
+/// What a term holds, at any depth.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub(super) struct Traits {
+    pub recursive: bool,
+    pub tokens: bool,
+    /// A token terminal with too many ids to try one by one.
+    pub many_tokens: bool,
+    /// How deeply repeats nest, a long one counting twice.
+    pub loop_depth: u8,
+    pub product_depth: u8,
+}
+
+impl BitOr for Traits {
+    type Output = Traits;
+
+    fn bitor(self, other: Traits) -> Traits {
+        Traits {
+            recursive: self.recursive | other.recursive,
+            tokens: self.tokens | other.tokens,
+            many_tokens: self.many_tokens | other.many_tokens,
+            loop_depth: self.loop_depth.max(other.loop_depth),
+            product_depth: self.product_depth.max(other.product_depth),
+        }
+    }
+}
+
+/// The `shortest` of a term that matches nothing.
+pub(super) const NEVER: u32 = u32::MAX;
+/// The `shortest` of a product that has not been searched yet.
+pub(super) const UNDECIDED: u32 = u32::MAX - 1;
+
+pub(super) fn capped(length: u64) -> u32 {
+    length.min(u64::from(UNDECIDED - 1)) as u32
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Info {
+    node: Node,
+    shortest: u32,
+    hash: u32,
+    traits: Traits,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Terms {
+    infos: Vec<Info>,
+    edges: Vec<Edge>,
+    lists: Vec<Term>,
+    table: HashTable<Term>,
+    pub(super) rule_bodies: Vec<Term>,
+    /// Any well-formed text, where the constraint holds that; else `DEAD`.
+    pub(super) any_text: Term,
+    /// Whether every term is well-formed UTF-8, which the pieces of a vocabulary need not be.
+    pub(super) is_all_text: bool,
+}
+
+/// Spreads a stored hash over the 64 bits that the table reads.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl Terms {
+    pub(super) fn new() -> Self {
+        let info = |node, shortest| Info { node, shortest, hash: 0, traits: Traits::default() };
+        Terms {
+            infos: vec![info(Node::Dead, NEVER), info(Node::End, 0)],
+            edges: Vec::new(),
+            lists: Vec::new(),
+            table: HashTable::new(),
+            rule_bodies: Vec::new(),
+            any_text: Term::DEAD,
+            is_all_text: true,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.infos.len()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.infos.len() * (size_of::<Info>() + 8) + self.edges.len() * 8 + self.lists.len() * 4
+    }
+
+    #[inline]
+    pub fn node(&self, term: Term) -> Node {
+        self.infos[term.index()].node
+    }
+
+    /// The length of a text that `term` matches: the least, unless a product is involved.
+    /// Some next symbol always leads to a term for which this is smaller.
+    #[inline]
+    pub fn shortest(&self, term: Term) -> u32 {
+        self.infos[term.index()].shortest
+    }
+
+    #[inline]
+    pub fn is_accepting(&self, term: Term) -> bool {
+        self.shortest(term) == 0
+    }
+
+    pub(super) fn settle(&mut self, product: Term, shortest: u32) {
+        self.infos[product.index()].shortest = shortest;
+    }
+
+    pub(super) fn traits(&self, term: Term) -> Traits {
+        self.infos[term.index()].traits
+    }
+
+    #[inline]
+    pub fn edges(&self, span: Span) -> &[Edge] {
+        &self.edges[span.range()]
+    }
+
+    pub(super) fn all_edges(&self) -> &[Edge] {
+        &self.edges
+    }
+
+    pub fn list(&self, span: Span) -> &[Term] {
+        &self.lists[span.range()]
+    }
+
+    /// The terms that `term` is made of. A rule's body is not among them.
+    pub(super) fn parts(&self, term: Term) -> TermList {
+        match self.node(term) {
+            Node::Dead | Node::End | Node::Rule(_) | Node::Token(_) => TermList::new(),
+            Node::Branch { edges, .. } => self.edges(edges).iter().map(|e| e.target).collect(),
+            Node::Seq(head, tail) => TermList::from_slice(&[head, tail]),
+            Node::Alt(options) => self.list(options).into(),
+            Node::Repeat { body, .. } | Node::NonEmpty(body) => TermList::from_slice(&[body]),
+            Node::Product { all, none } => self.list(all).iter().copied().chain([none]).collect(),
+        }
+    }
+
+    /// Whether a repeat of `body` is a *loop*: an innermost repeat of plain bytes, which states
+    /// keep whole so that its tokens can be shared among all the places where it stands.
+    pub(super) fn is_loop_body(&self, body: Term) -> bool {
+        let traits = self.traits(body);
+        !traits.recursive && !traits.tokens && traits.product_depth == 0 && traits.loop_depth <= 1
+    }
+
+    #[inline]
+    fn intern(
+        &mut self,
+        key: impl Hash,
+        is_same: impl Fn(&Terms, Node) -> bool,
+        make: impl FnOnce(&mut Terms) -> (Node, u32, Traits),
+    ) -> Term {
+        let hash = FxBuildHasher.hash_one(key) as u32;
+        if let Some(&term) = self.table.find(widen(hash), |&term| is_same(self, self.node(term))) {
+            return term;
+        }
+        let (node, shortest, traits) = make(self);
+        let term = Term(self.infos.len() as u32);
+        self.infos.push(Info { node, shortest, hash, traits });
+        self.table.insert_unique(widen(hash), term, |term| widen(self.infos[term.index()].hash));
+        term
+    }
+
+    /// Interns a node that holds no span.
+    #[inline]
+    pub(super) fn plain(&mut self, node: Node, shortest: u32, traits: Traits) -> Term {
+        self.intern(node, |_, other| other == node, |_| (node, shortest, traits))
+    }
+
+    fn joint_traits(&self, terms: impl IntoIterator<Item = Term>) -> Traits {
+        terms.into_iter().fold(Traits::default(), |traits, term| traits | self.traits(term))
+    }
+
+    pub(super) fn branch(&mut self, edges: &[Edge], accepting: bool) -> Term {
+        let mut kept = SmallVec::<[Edge; 8]>::new();
+        for &edge in edges.iter().filter(|edge| edge.target.is_live()) {
+            match kept.last_mut() {
+                Some(last) if last.target == edge.target && last.last + 1 == edge.first => {
+                    last.last = edge.last;
+                }
+                _ => kept.push(edge),
+            }
+        }
+        let Some(nearest) = kept.iter().map(|edge| self.shortest(edge.target)).min() else {
+            return if accepting { Term::END } else { Term::DEAD };
+        };
+        self.intern(
+            (accepting, &kept[..]),
+            |terms, node| {
+                matches!(node, Node::Branch { edges, accepting: other }
+                    if other == accepting && terms.edges(edges) == &kept[..])
+            },
+            |terms| {
+                let edges = Span::append(&mut terms.edges, &kept);
+                let shortest = if accepting { 0 } else { capped(u64::from(nearest) + 1) };
+                let traits = terms.joint_traits(kept.iter().map(|edge| edge.target));
+                (Node::Branch { edges, accepting }, shortest, traits)
+            },
+        )
+    }
+
+    pub fn seq(&mut self, head: Term, tail: Term) -> Term {
+        match self.node(head) {
+            // One level is enough to bring the true head forward, and keeps this constant time.
+            Node::Seq(first, second) if tail > Term::END => {
+                let rest = self.pair(second, tail);
+                self.pair(first, rest)
+            }
+            _ => self.pair(head, tail),
+        }
+    }
+
+    fn pair(&mut self, head: Term, tail: Term) -> Term {
+        match (head, tail) {
+            (Term::DEAD, _) | (_, Term::DEAD) => return Term::DEAD,
+            (Term::END, other) | (other, Term::END) => return other,
+            _ => {}
+        }
+        // `x* x*` is `x*`. Without this, `e ::= e "+" e` would stack one star for each sum.
+        if matches!(self.node(head), Node::Repeat { min: 0, max: UNBOUNDED, .. })
+            && (tail == head || matches!(self.node(tail), Node::Seq(next, _) if next == head))
+        {
+            return tail;
+        }
+        let shortest = capped(u64::from(self.shortest(head)) + u64::from(self.shortest(tail)));
+        self.plain(Node::Seq(head, tail), shortest, self.traits(head) | self.traits(tail))
+    }
+
+    pub(super) fn flattened(&self, options: &[Term]) -> TermList {
+        let mut flat = TermList::new();
+        for &option in options {
+            match self.node(option) {
+                Node::Dead => {}
+                Node::Alt(inner) => flat.extend_from_slice(self.list(inner)),
+                _ => flat.push(option),
+            }
+        }
+        flat.sort_unstable();
+        flat.dedup();
+        flat
+    }
+
+    pub fn alt(&mut self, options: &[Term]) -> Term {
+        if let [only] | [only, Term::DEAD] = *options {
+            return only;
+        }
+        let mut flat = self.flattened(options);
+        if flat.contains(&self.any_text) {
+            flat.retain(|option| *option == self.any_text || self.traits(*option).tokens);
+        }
+        match flat[..] {
+            [] => Term::DEAD,
+            [only] => only,
+            _ => self.intern(
+                &flat[..],
+                |terms, node| matches!(node, Node::Alt(span) if terms.list(span) == &flat[..]),
+                |terms| {
+                    let shortest = flat.iter().map(|&o| terms.shortest(o)).fold(NEVER, u32::min);
+                    let traits = terms.joint_traits(flat.iter().copied());
+                    (Node::Alt(Span::append(&mut terms.lists, &flat)), shortest, traits)
+                },
+            ),
+        }
+    }
+
+    pub(super) fn repeat(&mut self, body: Term, min: u32, max: u32) -> Term {
+        const SHORT: u32 = 8;
+        let min = if self.is_accepting(body) { 0 } else { min };
+        match body {
+            Term::DEAD if min > 0 => return Term::DEAD,
+            Term::DEAD | Term::END => return Term::END,
+            _ if max == 0 => return Term::END,
+            _ => {}
+        }
+        let mut traits = self.traits(body);
+        traits.loop_depth = traits.loop_depth.saturating_add(if max > SHORT { 2 } else { 1 });
+        let shortest = capped(u64::from(self.shortest(body)) * u64::from(min));
+        self.plain(Node::Repeat { body, min, max }, shortest, traits)
+    }
+
+    /// What is left of a repeat after one round.
+    pub(super) fn next_round(&mut self, body: Term, min: u32, max: u32) -> Term {
+        self.repeat(body, min.saturating_sub(1), if max == UNBOUNDED { max } else { max - 1 })
+    }
+
+    /// `term` without the empty text. Its length is then only a bound, so it must stand where
+    /// that is never read: beside `END` in a choice, or at the left edge of a rule's body.
+    pub(super) fn non_empty(&mut self, term: Term) -> Term {
+        self.plain(Node::NonEmpty(term), self.shortest(term).max(1), self.traits(term))
+    }
+
+    /// A product that may match nothing: pass it through `Automaton::decide` before it is used
+    /// as a state or as a part. With no `all`, it is the complement of `none`.
+    pub(super) fn undecided_product(&mut self, all: &[Term], mut none: Term) -> Term {
+        let mut flat = TermList::new();
+        for &operand in all {
+            match self.node(operand) {
+                Node::Dead => return Term::DEAD,
+                Node::Product { all, none: also } => {
+                    flat.extend_from_slice(self.list(all));
+                    none = self.alt(&[none, also]);
+                }
+                _ => flat.push(operand),
+            }
+        }
+        flat.sort_unstable();
+        flat.dedup();
+        if flat.len() > 1 && self.is_all_text {
+            flat.retain(|operand| *operand != self.any_text);
+        }
+        match flat[..] {
+            _ if none.is_live() && (none == self.any_text || flat.contains(&none)) => Term::DEAD,
+            [only] if !none.is_live() => only,
+            _ => self.intern(
+                (none, &flat[..]),
+                |terms, node| {
+                    matches!(node, Node::Product { all, none: other }
+                        if other == none && terms.list(all) == &flat[..])
+                },
+                |terms| {
+                    let accepting =
+                        flat.iter().all(|&t| terms.is_accepting(t)) && !terms.is_accepting(none);
+                    let mut traits = terms.joint_traits(flat.iter().copied().chain([none]));
+                    traits.product_depth = traits.product_depth.saturating_add(1);
+                    let all = Span::append(&mut terms.lists, &flat);
+                    (Node::Product { all, none }, if accepting { 0 } else { UNDECIDED }, traits)
+                },
+            ),
+        }
+    }
+}

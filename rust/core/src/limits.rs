@@ -1,0 +1,22 @@
+//! Bounds on size and work. `docs/limits.md` lists them for users.
+
+/// Bytes in a grammar, a pattern, a schema, or a list of words or phrases.
+pub const SOURCE_BYTES: usize = 16 << 20;
+/// The largest count in a repeat.
+pub const REPEAT_COUNT: u32 = 1_000_000_000;
+/// How deeply intersections and exclusions may nest inside one another.
+pub const PRODUCT_DEPTH: u8 = 32;
+/// Token ids in a terminal that stands inside an intersection.
+pub const TOKENS_IN_PRODUCT: usize = 256;
+/// Automaton operations for one mask, one token or one character.
+pub const WORK_PER_STEP: usize = 10_000_000;
+/// Bytes in a text that we write ourselves: a sample, or a completion for a budget.
+pub const WRITTEN_BYTES: usize = 1 << 20;
+/// Bytes that `forced_bytes` reports at once.
+pub const FORCED_BYTES: usize = 1 << 16;
+/// Ids in a vocabulary.
+pub const VOCABULARY_SIZE: usize = 1 << 24;
+/// Bytes in one token.
+pub const TOKEN_BYTES: usize = 1 << 16;
+/// The default budget for the caches of one vocabulary, with all of its constraints.
+pub const CACHE_BYTES: usize = 256 << 20;

@@ -1,0 +1,169 @@
+//! Collects a state's tokens item by item, so that loops come from the shared cache and literals
+//! are followed without making states.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::loops::LoopTokens;
+use super::recipe::Mask;
+use super::walk::walk;
+use super::{Context, Masker};
+use crate::automaton::{Item, Node, Term};
+use crate::error::Limited;
+use crate::vocabulary::trie::{NodeId, ROOT, Trie};
+
+/// A subtree with fewer tokens is walked plainly, as that is quicker than looking anything up.
+const SMALL_SUBTREE: usize = if cfg!(test) { 3 } else { 48 };
+
+/// The work that is left in one trie.
+#[derive(Debug, Default)]
+pub(super) struct Agenda {
+    /// Each stands for the tokens strictly below a node.
+    items: Vec<(NodeId, Item)>,
+    seen: FxHashSet<(NodeId, Term)>,
+    /// Tries of exits, each to be walked with the tail of its loop.
+    exits: Vec<(Arc<LoopTokens>, Term)>,
+}
+
+impl Masker {
+    /// Adds to `mask` the tokens of `trie` that `item` allows.
+    pub(super) fn gather(
+        &mut self,
+        context: Context,
+        trie: &Trie,
+        item: Item,
+        mask: &mut Mask,
+    ) -> Limited<()> {
+        let mut agenda = std::mem::take(&mut self.spare_agenda);
+        agenda.items.push((ROOT, item));
+        self.work_through(context, trie, &mut agenda, mask)?;
+        while let Some((tokens, tail)) = agenda.exits.pop() {
+            self.enter(&tokens.exits, ROOT, tail, &mut agenda, mask)?;
+            self.work_through(context, &tokens.exits, &mut agenda, mask)?;
+        }
+        self.spare_agenda = agenda;
+        Ok(())
+    }
+
+    fn work_through(
+        &mut self,
+        context: Context,
+        trie: &Trie,
+        agenda: &mut Agenda,
+        mask: &mut Mask,
+    ) -> Limited<()> {
+        while let Some((node, item)) = agenda.items.pop() {
+            match self.automaton.terms.node(item.head) {
+                Node::Branch { .. } => self.follow_branch(trie, node, item, agenda, mask)?,
+                Node::Repeat { .. } => self.follow_loop(context, trie, node, item, agenda, mask)?,
+                Node::Product { .. } => {
+                    let term = self.automaton.terms.seq(item.head, item.tail);
+                    self.walk_plainly(trie, node, term, mask)?;
+                }
+                _ => {}
+            }
+        }
+        agenda.seen.clear();
+        Ok(())
+    }
+
+    /// Takes on the tokens strictly below `node`, where the state is `term`.
+    fn enter(
+        &mut self,
+        trie: &Trie,
+        node: NodeId,
+        term: Term,
+        agenda: &mut Agenda,
+        mask: &mut Mask,
+    ) -> Limited<()> {
+        if term == Term::END || trie.is_leaf(node) {
+            return Ok(());
+        }
+        if trie.tokens_from(node).len() < SMALL_SUBTREE {
+            return self.walk_plainly(trie, node, term, mask);
+        }
+        if agenda.seen.insert((node, term)) {
+            let items = self.automaton.items(term)?;
+            self.automaton.spend(items.len())?;
+            agenda.items.extend(items.map(|index| (node, self.automaton.item(index))));
+        }
+        Ok(())
+    }
+
+    pub(super) fn walk_plainly(
+        &mut self,
+        trie: &Trie,
+        node: NodeId,
+        term: Term,
+        mask: &mut Mask,
+    ) -> Limited<()> {
+        walk(&mut self.automaton, trie, node, term, |automaton, node, term| {
+            mask.admit(trie.tokens_at(node), automaton.terms.shortest(term));
+            Ok(true)
+        })
+    }
+
+    fn follow_branch(
+        &mut self,
+        trie: &Trie,
+        node: NodeId,
+        item: Item,
+        agenda: &mut Agenda,
+        mask: &mut Mask,
+    ) -> Limited<()> {
+        let Node::Branch { edges, .. } = self.automaton.terms.node(item.head) else {
+            return Ok(());
+        };
+        let tail = item.tail;
+        for index in 0..edges.range().len() {
+            let terms = &self.automaton.terms;
+            let edge = terms.edges(edges)[index];
+            let children = trie.children_between(node, edge.first, edge.last);
+            if children.is_empty() {
+                continue;
+            }
+            let distance = terms.shortest(edge.target).saturating_add(terms.shortest(tail));
+            for child in children {
+                mask.admit(trie.tokens_at(child), distance);
+                if trie.is_leaf(child) {
+                    continue;
+                }
+                let rest = match self.automaton.terms.node(edge.target) {
+                    Node::Branch { accepting, .. } => {
+                        agenda.items.push((child, Item { head: edge.target, tail }));
+                        if accepting { tail } else { Term::END }
+                    }
+                    _ => self.automaton.terms.seq(edge.target, tail),
+                };
+                self.enter(trie, child, rest, agenda, mask)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn follow_loop(
+        &mut self,
+        context: Context,
+        trie: &Trie,
+        node: NodeId,
+        item: Item,
+        agenda: &mut Agenda,
+        mask: &mut Mask,
+    ) -> Limited<()> {
+        let tokens = self.loop_tokens(context, trie, node, item)?;
+        let terms = &self.automaton.terms;
+        let distance = terms.shortest(item.head).saturating_add(terms.shortest(item.tail));
+        mask.include(&tokens.inside);
+        mask.admit(&[], distance.saturating_add(tokens.inside.farthest));
+        for &exit in &tokens.large_exits {
+            let next = self.automaton.next(item.tail, trie.label(exit))?;
+            if next.is_live() {
+                mask.admit(trie.tokens_at(exit), self.automaton.terms.shortest(next));
+                self.enter(trie, exit, next, agenda, mask)?;
+            }
+        }
+        agenda.exits.push((tokens, item.tail));
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+//! The tokens of a loop, such as a string's body, a run of spaces or a name.
+//!
+//! They don't depend on what follows the loop, except for the few that leave it. So one walk of
+//! the vocabulary serves every place, in every constraint, where the same loop stands.
+
+use std::sync::Arc;
+
+use super::recipe::Mask;
+use super::walk::walk;
+use super::{Context, Masker};
+use crate::automaton::{ByteSet, Item, Node, Term, UNBOUNDED};
+use crate::error::Limited;
+use crate::vocabulary::trie::{NodeId, Trie};
+
+/// An exit with more tokens than this stays where it is, instead of being copied.
+const LARGE_EXIT: usize = 512;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct LoopKey {
+    trie: u64,
+    node: NodeId,
+    body: u64,
+    /// The counts, as far as one token can tell them apart.
+    min: u32,
+    max: u32,
+    /// The bytes that may both begin a round and follow the loop.
+    overlap: ByteSet,
+}
+
+#[derive(Debug)]
+pub(super) struct LoopTokens {
+    /// The tokens that end inside the loop. `farthest` is counted from the loop's own length.
+    pub inside: Mask,
+    /// The other tokens, each by what is left of it at a point where the loop can end.
+    pub exits: Trie,
+    /// More such points, as nodes of the trie that was walked. Their labels are past the loop.
+    pub large_exits: Vec<NodeId>,
+}
+
+impl LoopTokens {
+    pub fn bytes(&self) -> usize {
+        self.inside.bytes() + self.exits.bytes() + self.large_exits.len() * 4
+    }
+}
+
+impl Masker {
+    /// The tokens below `node` for the loop that is `item`'s head.
+    pub(super) fn loop_tokens(
+        &mut self,
+        context: Context,
+        trie: &Trie,
+        node: NodeId,
+        item: Item,
+    ) -> Limited<Arc<LoopTokens>> {
+        let automaton = &mut self.automaton;
+        let Node::Repeat { body, min, max } = automaton.terms.node(item.head) else {
+            unreachable!("the head is a loop");
+        };
+        let shape = || context.shared.shape_id(automaton.shape(body));
+        let key = LoopKey {
+            trie: trie.id,
+            node,
+            body: *self.shapes.entry(body).or_insert_with(shape),
+            min: min.min(trie.depth as u32),
+            max: if max as usize >= trie.depth { UNBOUNDED } else { max },
+            overlap: automaton.first_bytes(body)? & automaton.first_bytes(item.tail)?,
+        };
+        if let Some(known) = context.shared.known_loop(&key) {
+            return Ok(known);
+        }
+        let tokens = Arc::new(self.walk_loop(context, trie, node, item.head, key.overlap)?);
+        context.shared.keep_loop(key, tokens.clone());
+        Ok(tokens)
+    }
+
+    fn walk_loop(
+        &mut self,
+        context: Context,
+        trie: &Trie,
+        start: NodeId,
+        head: Term,
+        overlap: ByteSet,
+    ) -> Limited<LoopTokens> {
+        let own_bytes = self.automaton.first_bytes(head)?;
+        let leaving: ByteSet =
+            (0..=255).filter(|&b| !own_bytes.contains(b) || overlap.contains(b)).collect();
+        let (mut inside, mut exits) = (Mask::default(), Vec::new());
+        walk(&mut self.automaton, trie, start, head, |automaton, node, term| {
+            inside.tokens.extend(trie.tokens_at(node).iter().copied());
+            inside.farthest = inside.farthest.max(automaton.terms.shortest(term));
+            if automaton.terms.is_accepting(term) {
+                exits.extend(trie.children(node).filter(|c| leaving.contains(c.0)).map(|c| c.1));
+            }
+            Ok(true)
+        })?;
+        inside.farthest = inside.farthest.saturating_sub(self.automaton.terms.shortest(head));
+
+        let word_count = context.vocabulary.mask_words();
+        let is_inside = inside.to_bits(word_count);
+        let (mut large_exits, mut bytes, mut endings) = (Vec::new(), Vec::new(), Vec::new());
+        for exit in exits {
+            match trie.tokens_from(exit).iter().filter(|&&t| !is_inside.contains(t)).count() {
+                0 => {}
+                1..=LARGE_EXIT => trie.for_each_ending(exit, |ending, token| {
+                    if !is_inside.contains(token) {
+                        endings.push((bytes.len()..bytes.len() + ending.len(), token));
+                        bytes.extend_from_slice(ending);
+                    }
+                }),
+                _ => large_exits.push(exit),
+            }
+        }
+        Ok(LoopTokens {
+            inside: context.shared.compact(&inside, word_count),
+            exits: Trie::new(endings.into_iter().map(|(span, token)| (&bytes[span], token))),
+            large_exits,
+        })
+    }
+}

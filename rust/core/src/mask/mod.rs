@@ -1,0 +1,187 @@
+//! Where an automaton meets a vocabulary. A mask is worked out once for each state, and then out
+//! of parts that other states have already paid for.
+
+pub(crate) mod apply;
+mod difference;
+mod gather;
+mod loops;
+mod recipe;
+mod shared;
+mod walk;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use recipe::{Mask, set};
+pub(crate) use shared::SharedMasks;
+pub(crate) use walk::walk;
+
+use crate::automaton::{Automaton, Item, Node, Term};
+use crate::budget::Plans;
+use crate::error::Limited;
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::trie::{ROOT, Trie};
+
+/// An item that yields fewer tokens is gathered again instead of kept.
+const WORTH_KEEPING: usize = if cfg!(test) { 3 } else { 24 };
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub vocabulary: &'a Vocabulary,
+    pub shared: &'a SharedMasks,
+}
+
+/// One constraint's automaton on one vocabulary, with the masks found so far.
+#[derive(Debug)]
+pub(crate) struct Masker {
+    pub automaton: Automaton,
+    /// All that can be spelt, where the automaton alone doesn't keep to it.
+    pub spellable: Option<Term>,
+    pub plans: Plans,
+    /// By state, and by whether the token would open the text.
+    masks: FxHashMap<(Term, bool), Arc<Mask>>,
+    item_masks: FxHashMap<(Item, bool), Mask>,
+    mask_bytes: usize,
+    /// The shared id of each loop's body.
+    shapes: FxHashMap<Term, u64>,
+    references: Vec<difference::Reference>,
+    spare_agenda: gather::Agenda,
+    spare_tokens: Vec<u32>,
+}
+
+impl Masker {
+    pub fn new(automaton: Automaton, spellable: Option<Term>) -> Self {
+        Masker {
+            automaton,
+            spellable,
+            plans: Plans::default(),
+            masks: FxHashMap::default(),
+            item_masks: FxHashMap::default(),
+            mask_bytes: 0,
+            shapes: FxHashMap::default(),
+            references: Vec::new(),
+            spare_agenda: Default::default(),
+            spare_tokens: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.automaton.bytes()
+            + self.mask_bytes
+            + self.plans.bytes
+            + self.spare_tokens.capacity() * 4
+    }
+
+    /// Drops all that can be computed again. States stay valid.
+    pub fn forget(&mut self) {
+        self.automaton.forget();
+        *self = Masker::new(std::mem::take(&mut self.automaton), self.spellable);
+    }
+
+    /// Whether some tokens lead from `term` to an end.
+    #[inline]
+    pub fn can_finish(
+        automaton: &mut Automaton,
+        spellable: Option<Term>,
+        term: Term,
+    ) -> Limited<bool> {
+        match spellable {
+            Some(spellable) => Ok(automaton.product(&[term, spellable], Term::DEAD)?.is_live()),
+            None => Ok(term.is_live()),
+        }
+    }
+
+    /// The tokens that may come after `term`, end tokens aside.
+    #[inline]
+    pub fn mask(&mut self, context: Context, term: Term, is_opening: bool) -> Limited<Arc<Mask>> {
+        match self.masks.get(&(term, is_opening)) {
+            Some(known) => Ok(known.clone()),
+            None => self.first_visit(context, term, is_opening),
+        }
+    }
+
+    #[inline(never)]
+    fn first_visit(
+        &mut self,
+        context: Context,
+        term: Term,
+        is_opening: bool,
+    ) -> Limited<Arc<Mask>> {
+        let trie = &context.vocabulary.spelling(is_opening).trie;
+        let automaton = &mut self.automaton;
+        let is_product = |automaton: &Automaton, index| {
+            matches!(automaton.terms.node(automaton.item(index).head), Node::Product { .. })
+        };
+        let has_product = automaton.items(term)?.any(|index| is_product(automaton, index));
+        let has_terminals = automaton.has_token_terminals(term);
+        let mut mask = if self.spellable.is_some() {
+            self.spellable_mask(trie, term)?
+        } else if has_product && !is_opening && !has_terminals {
+            self.product_mask(context, term)?
+        } else {
+            self.union_of_items(context, term, is_opening)?
+        };
+        if has_terminals {
+            self.add_terminals(term, &mut mask)?;
+        }
+        let compact = Arc::new(context.shared.compact(&mask, context.vocabulary.mask_words()));
+        self.mask_bytes += compact.bytes();
+        self.masks.insert((term, is_opening), compact.clone());
+        Ok(compact)
+    }
+
+    fn union_of_items(&mut self, context: Context, term: Term, is_opening: bool) -> Limited<Mask> {
+        let trie = &context.vocabulary.spelling(is_opening).trie;
+        let mut mask = Mask::default();
+        let mut part = Mask { tokens: std::mem::take(&mut self.spare_tokens), ..Mask::default() };
+        mask.admit(trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
+        for index in self.automaton.items(term)? {
+            let item = self.automaton.item(index);
+            if let Some(known) = self.item_masks.get(&(item, is_opening)) {
+                mask.include(known);
+                continue;
+            }
+            part.tokens.clear();
+            part.layers.clear();
+            part.farthest = 0;
+            self.gather(context, trie, item, &mut part)?;
+            if part.tokens.len() < WORTH_KEEPING && part.layers.is_empty() {
+                mask.include(&part);
+                continue;
+            }
+            let kept = context.shared.compact(&part, context.vocabulary.mask_words());
+            mask.include(&kept);
+            self.mask_bytes += kept.bytes();
+            self.item_masks.insert((item, is_opening), kept);
+        }
+        self.spare_tokens = part.tokens;
+        Ok(mask)
+    }
+
+    fn add_terminals(&mut self, term: Term, mask: &mut Mask) -> Limited<()> {
+        let automaton = &mut self.automaton;
+        for token in automaton.terminal_tokens(term)? {
+            let next = automaton.next_by_terminal(term, token)?;
+            mask.admit(&[token], automaton.terms.shortest(next));
+        }
+        Ok(())
+    }
+
+    /// For a vocabulary whose tokens can't be cut anywhere: each token's end is checked.
+    fn spellable_mask(&mut self, trie: &Trie, term: Term) -> Limited<Mask> {
+        let spellable = self.spellable;
+        let mut mask = Mask { farthest: u32::MAX, ..Mask::default() };
+        let mut check = |automaton: &mut Automaton, node, term| {
+            let tokens = trie.tokens_at(node);
+            if !tokens.is_empty() && Self::can_finish(automaton, spellable, term)? {
+                mask.admit(tokens, 0);
+            }
+            Ok(true)
+        };
+        check(&mut self.automaton, ROOT, term)?;
+        walk(&mut self.automaton, trie, ROOT, term, check)?;
+        Ok(mask)
+    }
+}

@@ -1,0 +1,101 @@
+//! A mask as a recipe: shared bitmasks, plus a few tokens to set or clear.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::vocabulary::trie::unique_id;
+
+/// A whole bitmask row.
+#[derive(Debug)]
+pub(crate) struct Bits {
+    pub id: u64,
+    pub words: Box<[u32]>,
+}
+
+impl Bits {
+    #[inline]
+    pub fn contains(&self, token: u32) -> bool {
+        self.words[token as usize / 32] >> (token % 32) & 1 != 0
+    }
+}
+
+/// The union of `layers` and `tokens`, less `cleared`.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Mask {
+    pub layers: SmallVec<[Arc<Bits>; 2]>,
+    pub tokens: Vec<u32>,
+    pub cleared: Vec<u32>,
+    /// After any of these tokens, a completion of at most this many bytes exists.
+    pub farthest: u32,
+}
+
+impl Mask {
+    /// Past this many single tokens or layers, a bitmask of its own is quicker to write.
+    const LOOSE_TOKENS: usize = 192;
+    const LAYERS: usize = 2;
+
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + 48 + (self.tokens.capacity() + self.cleared.capacity()) * 4
+    }
+
+    pub fn is_quick_to_write(&self) -> bool {
+        self.layers.len() <= Self::LAYERS
+            && self.tokens.len() + self.cleared.len() <= Self::LOOSE_TOKENS
+    }
+
+    /// Adds `tokens`, after which a completion of `distance` bytes exists.
+    #[inline]
+    pub fn admit(&mut self, tokens: &[u32], distance: u32) {
+        match tokens {
+            [] => {}
+            [only] => self.tokens.push(*only),
+            _ => self.tokens.extend_from_slice(tokens),
+        }
+        self.farthest = self.farthest.max(distance);
+    }
+
+    /// Adds the tokens of `other`, which clears none.
+    pub fn include(&mut self, other: &Mask) {
+        debug_assert!(other.cleared.is_empty());
+        for layer in &other.layers {
+            if !self.layers.iter().any(|known| known.id == layer.id) {
+                self.layers.push(layer.clone());
+            }
+        }
+        self.admit(&other.tokens, other.farthest);
+    }
+
+    /// Overwrites `row`, which is as long as the vocabulary needs.
+    pub fn write(&self, row: &mut [u32]) {
+        match &self.layers[..] {
+            [] => row.fill(0),
+            [only] => row.copy_from_slice(&only.words),
+            [first, second, others @ ..] => {
+                for (word, (a, b)) in row.iter_mut().zip(first.words.iter().zip(&second.words)) {
+                    *word = a | b;
+                }
+                for layer in others {
+                    row.iter_mut().zip(&layer.words).for_each(|(word, bits)| *word |= bits);
+                }
+            }
+        }
+        self.tokens.iter().for_each(|&token| set(row, token));
+        self.cleared.iter().for_each(|&token| row[token as usize / 32] &= !(1 << (token % 32)));
+    }
+
+    pub fn to_bits(&self, word_count: usize) -> Arc<Bits> {
+        let mut words = vec![0; word_count].into_boxed_slice();
+        self.write(&mut words);
+        Arc::new(Bits { id: unique_id(), words })
+    }
+
+    pub fn of_bits(bits: Arc<Bits>, farthest: u32) -> Self {
+        Mask { layers: [bits].into_iter().collect(), farthest, ..Mask::default() }
+    }
+}
+
+#[inline]
+pub(crate) fn set(row: &mut [u32], token: u32) {
+    row[token as usize / 32] |= 1 << (token % 32);
+}

@@ -1,0 +1,78 @@
+//! What all the constraints on one vocabulary share. Keys hold structure, never a term's id.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use super::loops::{LoopKey, LoopTokens};
+use super::recipe::{Bits, Mask};
+use crate::engine::lock;
+use crate::vocabulary::trie::unique_id;
+
+#[derive(Debug, Default)]
+struct Tables {
+    shapes: FxHashMap<Vec<u32>, u64>,
+    loops: FxHashMap<LoopKey, Arc<LoopTokens>>,
+    /// Many states differ only deep in their stack, and come to the same recipe.
+    bits: FxHashMap<(Vec<u64>, Vec<u32>), Arc<Bits>>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct SharedMasks {
+    tables: Mutex<Tables>,
+    bytes: AtomicUsize,
+}
+
+impl SharedMasks {
+    pub fn bytes(&self) -> usize {
+        self.bytes.load(Ordering::Relaxed)
+    }
+
+    pub fn clear(&self) {
+        let _dropped_after_unlocking = std::mem::take(&mut *lock(&self.tables));
+        self.bytes.store(0, Ordering::Relaxed);
+    }
+
+    fn charge(&self, bytes: usize) {
+        self.bytes.fetch_add(bytes + 128, Ordering::Relaxed);
+    }
+
+    pub(super) fn shape_id(&self, shape: Vec<u32>) -> u64 {
+        *lock(&self.tables).shapes.entry(shape).or_insert_with_key(|shape| {
+            self.charge(shape.capacity() * 4);
+            unique_id()
+        })
+    }
+
+    pub(super) fn known_loop(&self, key: &LoopKey) -> Option<Arc<LoopTokens>> {
+        lock(&self.tables).loops.get(key).cloned()
+    }
+
+    pub(super) fn keep_loop(&self, key: LoopKey, tokens: Arc<LoopTokens>) {
+        self.charge(tokens.bytes());
+        lock(&self.tables).loops.insert(key, tokens);
+    }
+
+    /// `mask` in a form that is quick to write, and small unless it is shared.
+    pub fn compact(&self, mask: &Mask, word_count: usize) -> Mask {
+        if mask.is_quick_to_write() {
+            return mask.clone();
+        }
+        Mask::of_bits(self.bits_of(mask, word_count), mask.farthest)
+    }
+
+    pub(super) fn bits_of(&self, mask: &Mask, word_count: usize) -> Arc<Bits> {
+        if mask.tokens.len() > word_count || !mask.cleared.is_empty() {
+            self.charge(word_count * 4);
+            return mask.to_bits(word_count);
+        }
+        let key = (mask.layers.iter().map(|layer| layer.id).collect(), mask.tokens.clone());
+        let mut tables = lock(&self.tables);
+        let bits = tables.bits.entry(key).or_insert_with(|| {
+            self.charge((word_count + mask.tokens.len()) * 4);
+            mask.to_bits(word_count)
+        });
+        bits.clone()
+    }
+}

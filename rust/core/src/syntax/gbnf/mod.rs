@@ -1,0 +1,127 @@
+//! GBNF, as llama.cpp reads it and with the additions that `docs/grammars.md` lists.
+
+mod parser;
+mod scanner;
+
+use rustc_hash::FxHashSet;
+
+use crate::automaton::ExprId;
+use crate::constraint::{Constraint, lower_plainly};
+use crate::error::{Error, Result};
+use crate::place::{Place, line_breaks};
+use parser::{Parser, Rule};
+
+/// A grammar, with the rules that other constraints define. Those win over the source's own.
+#[derive(Debug, Clone, Copy)]
+pub struct Grammar<'a> {
+    pub source: &'a str,
+    pub root: &'a str,
+    pub given_rules: &'a [(&'a str, &'a Constraint)],
+}
+
+impl<'a> Grammar<'a> {
+    pub fn compile(self) -> Result<Constraint> {
+        let (Parser { exprs, rules, .. }, root) = self.resolved()?;
+        Constraint::new_or(exprs, root, |dead_rules| {
+            let named = |id: &ExprId| rules.iter().find(|(_, rule)| rule.id == *id);
+            let Some((name, rule)) = dead_rules.iter().find_map(named) else {
+                unreachable!("the root is dead")
+            };
+            let cause = if *name == self.root { "it".into() } else { format!("the rule `{name}`") };
+            let place = Place::new(self.text(), rule.definitions.last().copied().unwrap_or(0));
+            place.annotate(format_args!(
+                "`{}` matches no text, because {cause} can never end",
+                self.root
+            ))
+        })
+    }
+
+    /// Remarks on unused, redefined and endless rules, in the order of the source.
+    pub fn warnings(self) -> Result<Vec<String>> {
+        let (Parser { exprs, rules, .. }, root) = self.resolved()?;
+        let used: FxHashSet<ExprId> = exprs.reachable(root).into_iter().collect();
+        let ids: Vec<ExprId> = rules.values().map(|rule| rule.id).collect();
+        let mut remarks = Vec::new();
+        for ((name, rule), term) in rules.iter().zip(lower_plainly(&exprs, &ids)?.roots) {
+            let Some((&last, earlier)) = rule.definitions.split_last() else { continue };
+            let mut remark =
+                |at, what: &str| remarks.push((at, format!("the rule `{name}` {what}")));
+            earlier
+                .iter()
+                .for_each(|&at| remark(at, "is redefined later, so this definition is ignored"));
+            if self.is_given(name) {
+                remark(last, "is redefined by rules=, so this definition is ignored");
+            } else if !used.contains(&rule.id) {
+                remark(last, "is unused");
+            }
+            if !term.is_live() {
+                remark(last, "is endless: it matches no text");
+            }
+        }
+        remarks.sort();
+        let (mut line, mut counted) = (1, 0);
+        let placed = remarks.into_iter().map(|(at, remark)| {
+            line += line_breaks(&self.text()[std::mem::replace(&mut counted, at)..at]);
+            format!("line {line}: {remark}")
+        });
+        let unused = self.given_rules.iter().filter(|(name, _)| !rules.contains_key(name));
+        Ok(placed
+            .chain(unused.map(|(name, _)| format!("the rule {name:?} in rules= is unused")))
+            .collect())
+    }
+
+    fn text(self) -> &'a str {
+        self.source.strip_prefix('\u{FEFF}').unwrap_or(self.source)
+    }
+
+    fn is_given(self, name: &str) -> bool {
+        self.given_rules.iter().any(|given| given.0 == name)
+    }
+
+    /// The parsed grammar with every name defined, and its root.
+    fn resolved(self) -> Result<(Parser<'a>, ExprId)> {
+        super::check_size("grammar", self.source.len())?;
+        let mut parser = Parser::parse(self.text())?;
+        for (name, constraint) in self.given_rules {
+            if *name == self.root {
+                parser.rule(name);
+            }
+            if let Some(rule) = parser.rules.get(name) {
+                let body = constraint.import_into(&mut parser.exprs);
+                parser.exprs.define(rule.id, body);
+            }
+        }
+        let is_defined =
+            |name: &str, rule: &Rule| !rule.definitions.is_empty() || self.is_given(name);
+        let defined = parser
+            .rules
+            .iter()
+            .filter(|(name, rule)| is_defined(name, rule))
+            .map(|(name, _)| *name);
+        let names = defined.chain(self.given_rules.iter().map(|given| given.0));
+        if let Some((name, rule)) = parser.rules.iter().find(|(name, rule)| !is_defined(name, rule))
+        {
+            let message = format!("the rule `{name}` is not defined{}", suggestion(name, names));
+            return Err(parser.scanner.error(rule.first_use.unwrap_or(0), message));
+        }
+        let Some(root) = parser.rules.get(self.root).map(|rule| rule.id) else {
+            let (root, hint) = (self.root.escape_debug(), suggestion(self.root, names));
+            return Err(Error::Constraint(format!("the grammar has no rule named `{root}`{hint}")));
+        };
+        Ok((parser, root))
+    }
+}
+
+fn suggestion<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
+    const LONGEST: usize = 100;
+    let wanted: String = wanted.to_lowercase().chars().take(LONGEST).collect();
+    let distances = names
+        .filter(|name| name.len() <= LONGEST)
+        .map(|name| (strsim::osa_distance(&wanted, &name.to_lowercase()), name));
+    match distances.min_by_key(|(distance, _)| *distance) {
+        Some((distance, name)) if distance <= wanted.chars().count().div_ceil(2) => {
+            format!("; did you mean `{}`?", name.escape_debug())
+        }
+        _ => String::new(),
+    }
+}

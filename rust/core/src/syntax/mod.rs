@@ -1,0 +1,22 @@
+//! The front ends: a source goes in, and a [`Constraint`](crate::Constraint) comes out.
+
+pub mod gbnf;
+pub mod phrases;
+pub mod words;
+
+use crate::error::{Error, Result};
+use crate::limits;
+
+/// Refuses a source that is past the size limit. `what` names it.
+fn check_size(what: &str, bytes: usize) -> Result<()> {
+    if bytes > limits::SOURCE_BYTES {
+        let limit = limits::SOURCE_BYTES;
+        return Err(Error::Constraint(format!(
+            "the {what} has {bytes} bytes, over the limit of {limit}"
+        )));
+    }
+    Ok(())
+}
+
+/// The two ways to write an apostrophe, which word lists and phrases treat as one character.
+const APOSTROPHES: [char; 2] = ['\'', '’'];

@@ -1,0 +1,218 @@
+//! Constraints on the phrases in a text: bans, requirements, choices and markers.
+
+use std::sync::LazyLock;
+
+use regex_syntax::hir::{Class, HirKind};
+use rustc_hash::FxHashMap;
+
+use super::APOSTROPHES;
+use crate::automaton::{CharSet, ExprId, Exprs, TokenName, TokenPattern};
+use crate::constraint::Constraint;
+use crate::error::{Error, Result};
+use crate::limits;
+
+/// Which edges of a word a phrase must stand at.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Match {
+    Start,
+    Word,
+    Anywhere,
+}
+
+fn unicode_class(pattern: &str) -> CharSet {
+    match regex_syntax::parse(pattern).as_ref().map(|hir| hir.kind()) {
+        Ok(HirKind::Class(Class::Unicode(class))) => class.into(),
+        _ => unreachable!("the pattern is a class"),
+    }
+}
+
+/// Han and kana are written without spaces, so each of them stands at a word's edge. The two
+/// signs are kana's long-vowel marks, which Unicode files under no script.
+static WORD_CHARS: LazyLock<CharSet> =
+    LazyLock::new(|| unicode_class(r"[\p{L}\p{M}\p{Nd}--\p{Han}\p{Hiragana}\p{Katakana}ーｰ]"));
+static WHITESPACE: LazyLock<CharSet> = LazyLock::new(|| unicode_class(r"\s"));
+
+/// A phrase in any case and spacing, and whether each of its ends needs a word's edge.
+struct Phrase {
+    parts: Vec<ExprId>,
+    edges: (bool, bool),
+}
+
+struct Builder {
+    exprs: Exprs,
+    any_text: ExprId,
+    /// A character that is no part of a word.
+    edge: ExprId,
+    spaces: ExprId,
+    folded: FxHashMap<char, ExprId>,
+}
+
+impl Builder {
+    fn new(mode: Match) -> Self {
+        let mut exprs = Exprs::default();
+        let space = exprs.class(WHITESPACE.clone());
+        let edge = if mode == Match::Anywhere {
+            ExprId::NOTHING
+        } else {
+            exprs.class(WORD_CHARS.negated())
+        };
+        Builder {
+            any_text: exprs.any_text(),
+            edge,
+            spaces: exprs.plus(space),
+            exprs,
+            folded: FxHashMap::default(),
+        }
+    }
+
+    fn phrases(&mut self, phrases: &[impl AsRef<str>], mode: Match) -> Result<Vec<Phrase>> {
+        super::check_size(
+            "list of phrases",
+            phrases.iter().map(|phrase| phrase.as_ref().len() + 1).sum(),
+        )?;
+        let blank = |index| Error::Constraint(format!("phrase {} of the list is blank", index + 1));
+        let read =
+            |(index, text): (usize, &str)| self.phrase(text, mode).ok_or_else(|| blank(index));
+        phrases.iter().map(AsRef::as_ref).enumerate().map(read).collect()
+    }
+
+    fn phrase(&mut self, text: &str, mode: Match) -> Option<Phrase> {
+        let (first, last) = (text.trim().chars().next()?, text.trim().chars().next_back()?);
+        let mut parts = Vec::new();
+        for word in text.split_whitespace() {
+            if !parts.is_empty() {
+                parts.push(self.spaces);
+            }
+            parts.extend(word.chars().map(|c| self.in_any_case(c)));
+        }
+        let left = mode != Match::Anywhere && WORD_CHARS.contains(first);
+        Some(Phrase { parts, edges: (left, mode == Match::Word && WORD_CHARS.contains(last)) })
+    }
+
+    fn in_any_case(&mut self, c: char) -> ExprId {
+        *self.folded.entry(c).or_insert_with(|| {
+            let is_apostrophe = APOSTROPHES.contains(&c);
+            self.exprs.class(if is_apostrophe {
+                CharSet::from_iter(APOSTROPHES)
+            } else {
+                CharSet::single(c).in_any_case()
+            })
+        })
+    }
+
+    /// Any text that may stand before a phrase.
+    fn before(&mut self, needs_edge: bool) -> ExprId {
+        let ending_at_edge = self.exprs.seq([self.any_text, self.edge]);
+        if needs_edge { self.exprs.optional(ending_at_edge) } else { self.any_text }
+    }
+
+    /// Any text that may stand after a phrase.
+    fn after(&mut self, needs_edge: bool) -> ExprId {
+        let starting_at_edge = self.exprs.seq([self.edge, self.any_text]);
+        if needs_edge { self.exprs.optional(starting_at_edge) } else { self.any_text }
+    }
+
+    /// The texts in which one of `phrases` occurs.
+    fn containing(&mut self, phrases: Vec<Phrase>) -> ExprId {
+        let mut by_left_edge = [Vec::new(), Vec::new()];
+        for Phrase { mut parts, edges: (left, right) } in phrases {
+            parts.push(self.after(right));
+            by_left_edge[usize::from(left)].push(parts);
+        }
+        let options: Vec<_> = [false, true]
+            .into_iter()
+            .zip(by_left_edge)
+            .map(|(left, sequences)| {
+                let parts = [self.before(left), self.exprs.prefix_tree(sequences)];
+                self.exprs.seq(parts)
+            })
+            .collect();
+        self.exprs.alt(options)
+    }
+
+    fn all_but(mut self, removed: ExprId) -> Result<Constraint> {
+        let root = self.exprs.minus(self.any_text, removed);
+        Constraint::new(self.exprs, root)
+    }
+}
+
+/// Any text without these phrases.
+pub fn ban(phrases: &[impl AsRef<str>], mode: Match) -> Result<Constraint> {
+    let mut builder = Builder::new(mode);
+    let phrases = builder.phrases(phrases, mode)?;
+    let offending = builder.containing(phrases);
+    builder.all_but(offending)
+}
+
+/// Any text in which each phrase occurs, as whole words.
+pub fn require(phrases: &[impl AsRef<str>]) -> Result<Constraint> {
+    let mut builder = Builder::new(Match::Word);
+    let phrases = builder.phrases(phrases, Match::Word)?;
+    let parts: Vec<_> =
+        phrases.into_iter().map(|phrase| builder.containing(vec![phrase])).collect();
+    let root = builder.exprs.and(parts);
+    Constraint::new(builder.exprs, root)
+}
+
+/// Any text in which `phrase` occurs at most `times` times, as whole words and without overlap.
+pub fn at_most(phrase: &str, times: u64) -> Result<Constraint> {
+    let too_many =
+        || Error::Constraint(format!("times is over the limit of {}", limits::REPEAT_COUNT));
+    let times = u32::try_from(times)
+        .ok()
+        .filter(|&times| times <= limits::REPEAT_COUNT)
+        .ok_or_else(too_many)?;
+    super::check_size("phrase", phrase.len())?;
+    let mut builder = Builder::new(Match::Word);
+    let blank = || Error::Constraint("the phrase is blank".into());
+    let Phrase { parts, edges: (left, right) } =
+        builder.phrase(phrase, Match::Word).ok_or_else(blank)?;
+    let (before, after) = (builder.before(left), builder.after(right));
+    // An end of the phrase that needs no edge is itself an edge for its neighbour.
+    let between = match (left, right) {
+        (true, true) => builder.exprs.seq([builder.edge, before]),
+        (true, false) => before,
+        (false, _) => after,
+    };
+    let phrase = builder.exprs.seq(parts);
+    let again = builder.exprs.seq([between, phrase]);
+    let repeats = builder.exprs.repeat(again, times, Some(times));
+    let offending = builder.exprs.seq([before, phrase, repeats, after]);
+    builder.all_but(offending)
+}
+
+/// Exactly one of `strings`.
+pub fn choice(strings: &[impl AsRef<str>]) -> Result<Constraint> {
+    super::check_size(
+        "list of choices",
+        strings.iter().map(|string| string.as_ref().len() + 1).sum(),
+    )?;
+    let mut exprs = Exprs::default();
+    let sequences = strings.iter().map(|string| exprs.chars(string.as_ref())).collect();
+    let root = exprs.prefix_tree(sequences);
+    Constraint::new_or(exprs, root, |_| "there is no string to choose from".into())
+}
+
+/// Anything up to the first `marker`, spelt out or as a special token, and then `constraint`.
+pub fn after(marker: &str, constraint: &Constraint) -> Result<Constraint> {
+    super::check_size("marker", marker.len())?;
+    if marker.is_empty() {
+        return Err(Error::Constraint("the marker is empty".into()));
+    }
+    let mut exprs = Exprs::default();
+    let (any_text, any_char) = (exprs.any_text(), exprs.class(CharSet::any()));
+    let spelt = exprs.literal(marker);
+    let through_marker = exprs.seq([any_text, spelt]);
+    let past_marker = exprs.seq([any_text, spelt, any_char, any_text]);
+    let through_first = exprs.minus(through_marker, past_marker);
+
+    let holding_marker = exprs.seq([any_text, spelt, any_text]);
+    let unmarked = exprs.minus(any_text, holding_marker);
+    let token =
+        exprs.token(TokenPattern { name: TokenName::IfSpecial(marker.into()), negated: false });
+    let through_token = exprs.seq([unmarked, token]);
+
+    let parts = [exprs.alt([through_first, through_token]), constraint.import_into(&mut exprs)];
+    let root = exprs.seq(parts);
+    Constraint::new(exprs, root)
+}

@@ -1,0 +1,194 @@
+//! Texts made of listed words alone.
+
+use rustc_hash::FxHashMap;
+
+use super::APOSTROPHES;
+use crate::automaton::{CharSet, ExprId, Exprs};
+use crate::constraint::Constraint;
+use crate::error::{Error, Result};
+use crate::place::is_hidden;
+
+/// The short forms that a listed pronoun or auxiliary brings with it. `'s` goes with any word.
+const CONTRACTIONS: &[(&str, &[&str])] = &[
+    ("i", &["i'm", "i've", "i'll", "i'd"]),
+    ("you", &["you're", "you've", "you'll", "you'd"]),
+    ("he", &["he'll", "he'd"]),
+    ("she", &["she'll", "she'd"]),
+    ("it", &["it'll", "it'd"]),
+    ("we", &["we're", "we've", "we'll", "we'd"]),
+    ("they", &["they're", "they've", "they'll", "they'd"]),
+    ("that", &["that'll", "that'd"]),
+    ("there", &["there're", "there've", "there'll", "there'd"]),
+    ("who", &["who're", "who've", "who'll", "who'd"]),
+    ("what", &["what're", "what've", "what'll", "what'd"]),
+    ("is", &["isn't"]),
+    ("are", &["aren't"]),
+    ("was", &["wasn't"]),
+    ("were", &["weren't"]),
+    ("do", &["don't"]),
+    ("does", &["doesn't"]),
+    ("did", &["didn't"]),
+    ("have", &["haven't"]),
+    ("has", &["hasn't"]),
+    ("had", &["hadn't"]),
+    ("can", &["can't"]),
+    ("could", &["couldn't", "could've"]),
+    ("will", &["won't"]),
+    ("would", &["wouldn't", "would've"]),
+    ("shall", &["shan't"]),
+    ("should", &["shouldn't", "should've"]),
+    ("might", &["mightn't", "might've"]),
+    ("must", &["mustn't", "must've"]),
+    ("need", &["needn't"]),
+    ("ought", &["oughtn't"]),
+];
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options<'a> {
+    /// Whether a run of ASCII digits is a word.
+    pub digits: bool,
+    /// What may stand between words, besides spaces and line feeds.
+    pub punctuation: &'a str,
+}
+
+pub fn compile(words: &[impl AsRef<str>], options: Options) -> Result<Constraint> {
+    super::check_size("word list", words.iter().map(|word| word.as_ref().len() + 1).sum())?;
+    if words.is_empty() {
+        return Err(Error::Constraint("the word list is empty".into()));
+    }
+    if let Some(c) = options.punctuation.chars().find(|c| c.is_alphanumeric()) {
+        return Err(Error::Constraint(format!(
+            "punctuation can't hold {c:?}: letters and digits belong to words"
+        )));
+    }
+    let mut speller = Speller::default();
+    for (index, word) in words.iter().enumerate() {
+        let word = word.as_ref().trim();
+        if word.is_empty() || word.contains(is_hidden) {
+            let fault = if word.is_empty() { "is blank" } else { "holds a control character" };
+            return Err(Error::Constraint(format!(
+                "word {} of the list {fault}: {word:?}",
+                index + 1
+            )));
+        }
+        speller.add_entry(word);
+    }
+    let (mut exprs, mut word) = speller.finish();
+    if options.digits {
+        let digit = exprs.class(CharSet::range('0', '9'));
+        let number = exprs.plus(digit);
+        word = exprs.alt([word, number]);
+    }
+    let root = text_of(&mut exprs, word, options.punctuation);
+    Constraint::new(exprs, root)
+}
+
+/// Words with separators between and around them.
+fn text_of(exprs: &mut Exprs, word: ExprId, punctuation: &str) -> ExprId {
+    let separators: CharSet = punctuation.chars().chain([' ', '\n']).collect();
+    // Alone between two words these would join them, so as a gap they need company.
+    let joiners: CharSet = APOSTROPHES.into_iter().chain(['-']).collect();
+    let plain = exprs.class(separators.minus(&joiners));
+    let joiner = exprs.class(separators.intersection(&joiners));
+    let hyphen = exprs.class(separators.intersection(&CharSet::single('-')));
+    let separator = exprs.class(separators);
+
+    let joined = exprs.seq([hyphen, word]);
+    let second_half = exprs.optional(joined);
+    let compound = exprs.seq([word, second_half]);
+    let accompanied = exprs.seq([joiner, separator]);
+    let gap_start = exprs.alt([plain, accompanied]);
+    let run = exprs.star(separator);
+
+    // text ::= separator* (compound (gap_start text | joiner)?)?
+    let text = exprs.rule();
+    let more = exprs.seq([gap_start, text]);
+    let after_word = exprs.alt([ExprId::EMPTY, joiner, more]);
+    let words = exprs.seq([compound, after_word]);
+    let maybe_words = exprs.optional(words);
+    let body = exprs.seq([run, maybe_words]);
+    exprs.define(text, body);
+    text
+}
+
+/// Gathers every spelling of every entry, each as a sequence of expressions.
+#[derive(Default)]
+struct Speller {
+    exprs: Exprs,
+    /// The class of a character and its stand-in, by the two.
+    classes: FxHashMap<(char, char), ExprId>,
+    spellings: Vec<Vec<ExprId>>,
+}
+
+impl Speller {
+    fn either(&mut self, a: char, b: char) -> ExprId {
+        let (a, b) = if APOSTROPHES.contains(&a) { APOSTROPHES.into() } else { (a, b) };
+        *self
+            .classes
+            .entry((a, b))
+            .or_insert_with(|| self.exprs.class([a, b].into_iter().collect()))
+    }
+
+    fn chars(&mut self, text: &str) -> Vec<ExprId> {
+        text.chars().map(|c| self.either(c, c)).collect()
+    }
+
+    /// `part` as listed, in lower case and capitalised.
+    fn cases(&mut self, part: &str) -> Vec<Vec<ExprId>> {
+        let lower = part.to_lowercase();
+        let mut cases = vec![self.chars(&lower)];
+        if let Some(first) = lower.chars().next() {
+            match Vec::from_iter(first.to_uppercase())[..] {
+                [capital] => cases[0][0] = self.either(first, capital),
+                ref capitals => cases
+                    .push(self.chars(&(String::from_iter(capitals) + &lower[first.len_utf8()..]))),
+            }
+        }
+        if part != lower {
+            cases.push(self.chars(part));
+        }
+        cases
+    }
+
+    fn add(&mut self, mut spelling: Vec<ExprId>, ending: ExprId) {
+        spelling.push(ending);
+        self.spellings.push(spelling);
+    }
+
+    fn possessive(&mut self, s: char) -> ExprId {
+        let parts = [self.either('\'', '\''), self.either('s', s)];
+        let ending = self.exprs.seq(parts);
+        self.exprs.optional(ending)
+    }
+
+    fn add_entry(&mut self, entry: &str) {
+        let is_joint = |c: char| matches!(c, '-' | '.' | ' ') || APOSTROPHES.contains(&c);
+        let mut mixed = Vec::new();
+        for part in entry.split_inclusive(is_joint) {
+            // A list may write one joint in several ways, and each part has its own cases.
+            match &mut self.cases(part)[..] {
+                [only] => mixed.append(only),
+                cases => {
+                    let options: Vec<_> =
+                        cases.iter().map(|case| self.exprs.seq(case.clone())).collect();
+                    mixed.push(self.exprs.alt(options));
+                }
+            }
+        }
+        let (upper, endings) =
+            (self.chars(&entry.to_uppercase()), (self.possessive('s'), self.possessive('S')));
+        self.add(mixed, endings.0);
+        self.add(upper, endings.1);
+
+        let contractions = CONTRACTIONS.iter().find(|(word, _)| word.eq_ignore_ascii_case(entry));
+        for contraction in contractions.map_or(&[][..], |entry| entry.1) {
+            let (cases, upper) = (self.cases(contraction), self.chars(&contraction.to_uppercase()));
+            self.spellings.extend(cases.into_iter().chain([upper]));
+        }
+    }
+
+    fn finish(mut self) -> (Exprs, ExprId) {
+        let word = self.exprs.prefix_tree(self.spellings);
+        (self.exprs, word)
+    }
+}

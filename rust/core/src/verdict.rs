@@ -1,0 +1,125 @@
+//! Judges a whole text, and says where it goes wrong.
+
+use std::fmt;
+
+use crate::automaton::{Automaton, CharSet, Term};
+use crate::constraint::{Constraint, READER_BYTES};
+use crate::error::{Limited, Result};
+use crate::place::Place;
+
+/// The most characters of a forced literal that are quoted.
+const QUOTED: usize = 30;
+
+/// The first place from which a text can't be completed, or its end if it is merely unfinished.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mismatch {
+    pub place: Place,
+    /// What could have come there, in words.
+    pub expected: String,
+    found: Option<char>,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let found =
+            self.found.map_or("the end of the text".into(), |c| format!("{:?}", c.to_string()));
+        f.write_str(&self.place.annotate(format_args!("expected {}, found {found}", self.expected)))
+    }
+}
+
+impl Constraint {
+    pub fn matches(&self, text: &str) -> Result<bool> {
+        self.with_reader(|automaton, root| Ok(self.first_fault(automaton, root, text)?.is_none()))
+    }
+
+    pub fn explain(&self, text: &str) -> Result<Option<Mismatch>> {
+        self.with_reader(|automaton, root| {
+            let Some((at, term)) = self.first_fault(automaton, root, text)? else {
+                return Ok(None);
+            };
+            automaton.begin_step();
+            let expected = expectation(automaton, term)?;
+            Ok(Some(Mismatch {
+                place: Place::new(text, at),
+                expected,
+                found: text[at..].chars().next(),
+            }))
+        })
+    }
+
+    /// The byte offset of the fault, and the state just before it.
+    fn first_fault(
+        &self,
+        automaton: &mut Automaton,
+        mut term: Term,
+        text: &str,
+    ) -> Limited<Option<(usize, Term)>> {
+        let origin = &self.plain.automaton;
+        let mut allowed_bytes = origin.bytes() + READER_BYTES;
+        for (at, c) in text.char_indices() {
+            automaton.begin_step();
+            if automaton.bytes() > allowed_bytes {
+                let full = std::mem::replace(automaton, origin.clone());
+                automaton.begin_step();
+                term = automaton.adopt(origin, &full, term)?;
+                allowed_bytes = allowed_bytes.max(2 * automaton.bytes());
+            }
+            match automaton.run(term, &text.as_bytes()[at..at + c.len_utf8()])? {
+                Term::DEAD => return Ok(Some((at, term))),
+                next => term = next,
+            }
+        }
+        Ok((!automaton.terms.is_accepting(term)).then_some((text.len(), term)))
+    }
+}
+
+fn expectation(automaton: &mut Automaton, term: Term) -> Limited<String> {
+    let only = |set: &CharSet| match *set.ranges() {
+        [(first, last)] if first == last => Some(first),
+        _ => None,
+    };
+    let chars = next_chars(automaton, term)?;
+    let described = match only(&chars) {
+        None if chars.is_empty() => return Ok("the end of the text".into()),
+        None => chars.to_string(),
+        Some(first) => {
+            let (mut literal, mut next, mut after) = (String::new(), Some(first), term);
+            while let Some(c) = next.filter(|_| literal.chars().count() < QUOTED) {
+                literal.push(c);
+                after = automaton.run(after, c.encode_utf8(&mut [0; 4]).as_bytes())?;
+                next = only(&next_chars(automaton, after)?)
+                    .filter(|_| !automaton.terms.is_accepting(after));
+            }
+            format!("{literal:?}")
+        }
+    };
+    Ok(if automaton.terms.is_accepting(term) {
+        described + " or the end of the text"
+    } else {
+        described
+    })
+}
+
+/// The characters that may follow `term`.
+fn next_chars(automaton: &mut Automaton, term: Term) -> Limited<CharSet> {
+    let mut ranges: Vec<(u32, u32)> = Vec::new();
+    // A state inside a character, the bits read so far, and how many bytes are to come.
+    let mut pending = vec![(term, 0, 0)];
+    while let Some((term, bits, to_come)) = pending.pop() {
+        for byte in automaton.first_bytes(term)?.iter() {
+            let next = automaton.next(term, byte)?;
+            let (bits, to_come) = match byte.leading_ones() {
+                _ if !next.is_live() => continue,
+                0 => (u32::from(byte), 0),
+                1 => (bits << 6 | u32::from(byte & 0x3F), to_come - 1),
+                length => (u32::from(byte & 0x7F >> length), length - 1),
+            };
+            match ranges.last_mut() {
+                _ if to_come > 0 => pending.push((next, bits, to_come)),
+                Some((_, last)) if *last + 1 == bits => *last = bits,
+                _ => ranges.push((bits, bits)),
+            }
+        }
+    }
+    Ok(CharSet::from_code_points(ranges))
+}

@@ -1,0 +1,228 @@
+//! The bytes of each token, and their trie. It knows no grammar.
+
+mod huggingface;
+pub(crate) mod trie;
+
+use std::collections::BTreeMap;
+
+use crate::automaton::{Alphabet, ByteSet, CharSet, TokenName, TokenPattern, TokenSource};
+use crate::error::{Error, Result};
+use crate::limits;
+use trie::{ROOT, Trie};
+
+/// What a tokenizer says of its tokens.
+#[derive(Debug, Clone, Default)]
+pub struct TokenTable {
+    /// The bytes of each id, or `None` where it is not text.
+    pub texts: Vec<Option<Vec<u8>>>,
+    /// The bytes of each id as the first token of a text, where the decoder treats that one apart.
+    pub openings: Option<Vec<Option<Vec<u8>>>>,
+    /// Tokens that have a name and are never text.
+    pub special: BTreeMap<String, u32>,
+}
+
+/// The bytes of every text token, by id and as a trie.
+#[derive(Debug)]
+pub(crate) struct Spelling {
+    bytes: Vec<u8>,
+    spans: Vec<Option<(u32, u32)>>,
+    pub trie: Trie,
+}
+
+impl Spelling {
+    fn new(texts: &[Option<Vec<u8>>], is_text: &[bool]) -> Self {
+        let entries =
+            (0..).zip(texts.iter().zip(is_text)).filter_map(|(token, (text, is_text))| {
+                Some((text.as_deref().filter(|_| *is_text)?, token))
+            });
+        let (mut bytes, mut spans) = (Vec::new(), vec![None; is_text.len()]);
+        for (text, token) in entries.clone() {
+            spans[token as usize] = Some((bytes.len() as u32, (bytes.len() + text.len()) as u32));
+            bytes.extend_from_slice(text);
+        }
+        Spelling { bytes, spans, trie: Trie::new(entries) }
+    }
+
+    #[inline]
+    pub fn text(&self, token: u32) -> Option<&[u8]> {
+        let (start, end) = (*self.spans.get(token as usize)?)?;
+        Some(&self.bytes[start as usize..end as usize])
+    }
+
+    fn tokens_of(&self, text: &[u8]) -> &[u32] {
+        let node = text.iter().try_fold(ROOT, |node, &byte| self.trie.child(node, byte));
+        node.map_or(&[], |node| self.trie.tokens_at(node))
+    }
+
+    fn alphabet(&self) -> Alphabet {
+        let texts = || (0..self.spans.len() as u32).filter_map(|token| self.text(token));
+        let singles: ByteSet = (0..=255).filter(|&b| !self.tokens_of(&[b]).is_empty()).collect();
+        if self.bytes.iter().all(|&byte| singles.contains(byte)) {
+            return Alphabet::Bytes(singles);
+        }
+        let only_char = |text| {
+            let mut chars = std::str::from_utf8(text).ok()?.chars();
+            chars.next().filter(|_| chars.next().is_none())
+        };
+        let chars: CharSet = texts().filter_map(only_char).collect();
+        let is_made_of_chars = |text| {
+            std::str::from_utf8(text).is_ok_and(|text| text.chars().all(|c| chars.contains(c)))
+        };
+        if texts().all(is_made_of_chars) {
+            return Alphabet::Chars(chars);
+        }
+        let is_needed =
+            |text: &&[u8]| text.len() == 1 || !text.iter().all(|&b| singles.contains(b));
+        Alphabet::Pieces(texts().filter(is_needed).map(<[u8]>::to_vec).collect())
+    }
+}
+
+#[derive(Debug)]
+pub struct Vocabulary {
+    size: usize,
+    end_tokens: Vec<u32>,
+    special: BTreeMap<String, u32>,
+    inner: Spelling,
+    opening: Option<Spelling>,
+    pub(crate) alphabet: Alphabet,
+}
+
+impl Vocabulary {
+    /// `size` is the width of the logits: ids past the table are never allowed, and tokens past
+    /// `size` are left out.
+    pub fn new(table: &TokenTable, size: usize, end_tokens: &[u32]) -> Result<Self> {
+        let refuse = |message| Err(Error::Vocabulary(message));
+        if !(1..=limits::VOCABULARY_SIZE).contains(&size) {
+            return refuse(format!(
+                "a vocabulary has 1 to {} ids, not {size}",
+                limits::VOCABULARY_SIZE
+            ));
+        }
+        if end_tokens.is_empty() {
+            return refuse("a vocabulary needs an end token: pass eos_token_ids".into());
+        }
+        if let Some(token) = end_tokens.iter().find(|&&token| token as usize >= size) {
+            return refuse(format!(
+                "the end token {token} is outside the vocabulary of {size} ids"
+            ));
+        }
+        let lengths = || table.texts.iter().map(|text| text.as_ref().map_or(0, Vec::len));
+        if let Some(token) = lengths().position(|length| length > limits::TOKEN_BYTES) {
+            return refuse(format!("token {token} is longer than {} bytes", limits::TOKEN_BYTES));
+        }
+        if lengths().sum::<usize>() > 1 << 30 {
+            return refuse("the tokens together are longer than the limit of 1 GiB".into());
+        }
+        let mut special = table.special.clone();
+        special.retain(|_, token| (*token as usize) < size);
+        let mut is_text = vec![true; size];
+        end_tokens
+            .iter()
+            .chain(special.values())
+            .for_each(|&token| is_text[token as usize] = false);
+        let inner = Spelling::new(&table.texts, &is_text);
+        let mut end_tokens = end_tokens.to_vec();
+        end_tokens.sort_unstable();
+        end_tokens.dedup();
+        Ok(Vocabulary {
+            size,
+            end_tokens,
+            special,
+            alphabet: inner.alphabet(),
+            opening: table.openings.as_ref().map(|texts| Spelling::new(texts, &is_text)),
+            inner,
+        })
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The length of a bitmask row, in 32-bit words.
+    pub fn mask_words(&self) -> usize {
+        self.size.div_ceil(32)
+    }
+
+    #[inline]
+    pub fn check_token(&self, token: u32) -> Result<()> {
+        if token as usize >= self.size {
+            let size = self.size;
+            return Err(Error::Argument(format!(
+                "the token {token} is outside the vocabulary of {size} ids"
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn end_tokens(&self) -> &[u32] {
+        &self.end_tokens
+    }
+
+    /// The bytes that `token` adds to a text, or that it begins one with if `is_opening`.
+    #[inline]
+    pub fn token_bytes(&self, token: u32, is_opening: bool) -> Option<&[u8]> {
+        self.spelling(is_opening).text(token)
+    }
+
+    pub(crate) fn spells_openings_apart(&self) -> bool {
+        self.opening.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn spelling(&self, is_opening: bool) -> &Spelling {
+        self.opening.as_ref().filter(|_| is_opening).unwrap_or(&self.inner)
+    }
+
+    pub(crate) fn can_spell(&self, c: char) -> bool {
+        let encoded = c.to_string().into_bytes();
+        match &self.alphabet {
+            Alphabet::Chars(chars) => chars.contains(c),
+            _ if !self.inner.tokens_of(&encoded).is_empty() => true,
+            _ => encoded.iter().all(|&byte| !self.inner.tokens_of(&[byte]).is_empty()),
+        }
+    }
+}
+
+impl TokenSource for Vocabulary {
+    fn resolve(&self, pattern: &TokenPattern) -> Result<Vec<u32>> {
+        let named: Vec<(u32, u32)> = match &pattern.name {
+            TokenName::Ids(ranges) => ranges.clone(),
+            TokenName::IfSpecial(name) => {
+                self.special.get(name).map(|&t| (t, t)).into_iter().collect()
+            }
+            TokenName::Text(text) => {
+                let tokens =
+                    self.special.get(text).into_iter().chain(self.inner.tokens_of(text.as_bytes()));
+                let ranges: Vec<_> = tokens.map(|&token| (token, token)).collect();
+                if ranges.is_empty() {
+                    return Err(Error::Constraint(format!(
+                        "the terminal {} is not one token in this vocabulary; put it in quotes to match its text",
+                        text.escape_debug()
+                    )));
+                }
+                ranges
+            }
+        };
+        let mut is_named = vec![false; self.size];
+        for (first, last) in named {
+            is_named
+                .iter_mut()
+                .take(last as usize + 1)
+                .skip(first as usize)
+                .for_each(|is| *is = true);
+        }
+        let mut exists: Vec<bool> = self.inner.spans.iter().map(Option::is_some).collect();
+        self.special.values().for_each(|&token| exists[token as usize] = true);
+        let matches = |&token: &u32| {
+            let index = token as usize;
+            let is_wanted =
+                if pattern.negated { exists[index] && !is_named[index] } else { is_named[index] };
+            is_wanted && !self.end_tokens.contains(&token)
+        };
+        Ok((0..self.size as u32).filter(matches).collect())
+    }
+
+    fn text(&self, token: u32) -> Option<&[u8]> {
+        self.inner.text(token)
+    }
+}

@@ -1,0 +1,148 @@
+//! A trie of tokens, or of the endings of tokens.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub(crate) type NodeId = u32;
+pub(crate) const ROOT: NodeId = 0;
+
+/// A number that no other call returns, to name a thing in a cache's keys.
+pub(crate) fn unique_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// Tokens are sorted by key, so those of a subtree are one stretch, its root's own first.
+#[derive(Debug, Clone, Copy)]
+struct Node {
+    first_child: u32,
+    child_count: u32,
+    tokens_start: u32,
+    own_end: u32,
+    tokens_end: u32,
+}
+
+/// Siblings are neighbours, so finding a child reads a cache line or two.
+#[derive(Debug)]
+pub(crate) struct Trie {
+    pub id: u64,
+    /// The length of the longest key.
+    pub depth: usize,
+    nodes: Vec<Node>,
+    /// The byte that leads to each node.
+    labels: Vec<u8>,
+    tokens: Vec<u32>,
+}
+
+impl Trie {
+    /// Several tokens may share a key, and one token may have several keys.
+    pub fn new<'a>(entries: impl IntoIterator<Item = (&'a [u8], u32)>) -> Self {
+        // Most comparisons end at the first bytes, which are kept inline.
+        let opening =
+            |key: &[u8]| u64::from_be_bytes(std::array::from_fn(|i| *key.get(i).unwrap_or(&0)));
+        let mut entries: Vec<_> =
+            entries.into_iter().map(|(key, t)| (opening(key), key, t)).collect();
+        entries.sort_unstable();
+        let unbuilt = |start: usize, end: usize| Node {
+            first_child: 0,
+            child_count: 0,
+            tokens_start: start as u32,
+            own_end: start as u32,
+            tokens_end: end as u32,
+        };
+        let (mut nodes, mut labels) = (vec![unbuilt(0, entries.len())], vec![0]);
+        let mut pending = vec![(0, 0)];
+        while let Some((index, depth)) = pending.pop() {
+            let (mut start, end) =
+                (nodes[index].tokens_start as usize, nodes[index].tokens_end as usize);
+            start += entries[start..end].iter().take_while(|entry| entry.1.len() == depth).count();
+            let first_child = nodes.len();
+            nodes[index].own_end = start as u32;
+            while start < end {
+                let label = entries[start].1[depth];
+                let count = entries[start..end].partition_point(|entry| entry.1[depth] == label);
+                nodes.push(unbuilt(start, start + count));
+                labels.push(label);
+                start += count;
+            }
+            nodes[index].first_child = first_child as u32;
+            nodes[index].child_count = (nodes.len() - first_child) as u32;
+            pending.extend((first_child..nodes.len()).rev().map(|child| (child, depth + 1)));
+        }
+        Trie {
+            id: unique_id(),
+            depth: entries.iter().map(|entry| entry.1.len()).max().unwrap_or(0),
+            tokens: entries.iter().map(|entry| entry.2).collect(),
+            nodes,
+            labels,
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.nodes.len() * (size_of::<Node>() + 1) + self.tokens.len() * 4 + size_of::<Self>()
+    }
+
+    #[inline]
+    fn child_range(&self, node: NodeId) -> Range<u32> {
+        let Node { first_child, child_count, .. } = self.nodes[node as usize];
+        first_child..first_child + child_count
+    }
+
+    #[inline]
+    pub fn is_leaf(&self, node: NodeId) -> bool {
+        self.child_range(node).is_empty()
+    }
+
+    #[inline]
+    pub fn label(&self, node: NodeId) -> u8 {
+        self.labels[node as usize]
+    }
+
+    /// Each child with its label, in order.
+    #[inline]
+    pub fn children(&self, node: NodeId) -> impl Iterator<Item = (u8, NodeId)> {
+        let range = self.child_range(node);
+        self.labels[range.start as usize..range.end as usize].iter().copied().zip(range)
+    }
+
+    /// The children whose labels are from `first` to `last`.
+    #[inline]
+    pub fn children_between(&self, node: NodeId, first: u8, last: u8) -> Range<NodeId> {
+        let range = self.child_range(node);
+        let labels = &self.labels[range.start as usize..range.end as usize];
+        let skipped = labels.partition_point(|&label| label < first);
+        let count = labels[skipped..].iter().take_while(|&&label| label <= last).count();
+        range.start + skipped as u32..range.start + (skipped + count) as u32
+    }
+
+    #[inline]
+    pub fn child(&self, node: NodeId, label: u8) -> Option<NodeId> {
+        self.children_between(node, label, label).next()
+    }
+
+    /// The tokens whose key ends at `node`.
+    #[inline]
+    pub fn tokens_at(&self, node: NodeId) -> &[u32] {
+        let Node { tokens_start, own_end, .. } = self.nodes[node as usize];
+        &self.tokens[tokens_start as usize..own_end as usize]
+    }
+
+    /// The tokens whose key ends at `node` or passes through it.
+    #[inline]
+    pub fn tokens_from(&self, node: NodeId) -> &[u32] {
+        let Node { tokens_start, tokens_end, .. } = self.nodes[node as usize];
+        &self.tokens[tokens_start as usize..tokens_end as usize]
+    }
+
+    /// Calls `visit` with each of `tokens_from(node)` and its key from `node`'s label on.
+    pub fn for_each_ending(&self, node: NodeId, mut visit: impl FnMut(&[u8], u32)) {
+        let mut ending = Vec::new();
+        let mut pending = vec![(node, 0)];
+        while let Some((node, depth)) = pending.pop() {
+            ending.truncate(depth);
+            ending.push(self.label(node));
+            self.tokens_at(node).iter().for_each(|&token| visit(&ending, token));
+            pending.extend(self.child_range(node).map(|child| (child, depth + 1)));
+        }
+    }
+}
