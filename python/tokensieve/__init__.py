@@ -1,1 +1,67 @@
 """Exact, fast constrained decoding for language models."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from . import _core
+from ._bitmask import allocate_bitmask, apply_bitmask
+from ._constraints.base import Constraint, Mismatch
+from ._constraints.grammar import Grammar
+from ._constraints.phrases import After, AtMost, Ban, Choice, Require
+from ._constraints.words import Words
+from ._core import Matcher, fill_bitmasks
+from ._errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    BudgetError,
+    ConstraintError,
+    FileError,
+    LimitError,
+    MissingFileError,
+    TokensieveError,
+    VocabularyError,
+)
+from ._vocabulary import Vocabulary
+
+__version__ = _core.VERSION
+
+__all__ = [
+    "After",
+    "ArgumentError",
+    "ArgumentTypeError",
+    "AtMost",
+    "Ban",
+    "BudgetError",
+    "Choice",
+    "Constraint",
+    "ConstraintError",
+    "FileError",
+    "Grammar",
+    "LimitError",
+    "Matcher",
+    "Mismatch",
+    "MissingFileError",
+    "Require",
+    "TokensieveError",
+    "Vocabulary",
+    "VocabularyError",
+    "Words",
+    "allocate_bitmask",
+    "apply_bitmask",
+    "fill_bitmasks",
+]
+
+# Names whose modules load torch or transformers, which take seconds: each with its module.
+_LAZY: dict[str, str] = {}
+
+if _TYPE_CHECKING:
+    pass
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'tokensieve' has no attribute {name!r}")
+        return getattr(_import_module(_LAZY[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -4,6 +4,8 @@ import codecs
 import errno
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ._errors import ArgumentError, ArgumentTypeError, ConstraintError, FileError, MissingFileError
@@ -75,6 +77,15 @@ def file_fault(path: str | os.PathLike[str], line: int | None, message: str) -> 
     if line is not None:
         place += f", line {line}"
     return ConstraintError(f"{place}: {message}")
+
+
+@contextmanager
+def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Put the file's name before any fault that is found in its contents."""
+    try:
+        yield
+    except ConstraintError as error:
+        raise file_fault(path, None, str(error)) from None
 
 
 def _check_encoding(encoding: str) -> None:

@@ -1,0 +1,182 @@
+"""What every constraint can do, and how constraints combine."""
+
+from __future__ import annotations
+
+import random
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+from .. import _core
+from .._arguments import instance, integer
+from .._errors import ArgumentError, ArgumentTypeError, ConstraintError
+
+# Both keep a stored constraint within what pickle and json can walk.
+_MAX_DEPTH = 50
+_MAX_PARTS = 100_000
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """Where a text first goes wrong. It prints as a message with a caret."""
+
+    offset: int
+    """In characters, from 0. For a text that is only unfinished, this is its length."""
+    line: int
+    column: int
+    expected: str
+    """What could have come there, in words."""
+    _message: str = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return self._message
+
+
+class Constraint:
+    """A set of texts. It is immutable and knows no tokenizer.
+
+    `a & b` is both, `a | b` is either, and `a + b` is one after the other.
+    """
+
+    # Every class by the name under which it is stored. A name must never change.
+    _kinds: ClassVar[dict[str, type[Constraint]]] = {}
+    _kind: ClassVar[str]
+
+    _native: _core.Constraint
+    _arguments: Mapping[str, Any]
+    _depth: int
+    _part_count: int
+
+    def __init_subclass__(cls, *, kind: str | None = None) -> None:
+        if kind is not None:
+            cls._kind, Constraint._kinds[kind] = kind, cls
+
+    def __init__(self) -> None:
+        raise ArgumentTypeError("Constraint is abstract: build a Grammar, Words, a Ban or another")
+
+    def _build(self, compile_: Callable[[], _core.Constraint], **arguments: Any) -> None:
+        """`arguments` are the keywords that build it again: plain data, and constraints."""
+        held = [part for value in arguments.values() for part in _constraints_in(value)]
+        self._depth = 1 + max((part._depth for part in held), default=0)
+        self._part_count = 1 + sum(part._part_count for part in held)
+        if self._depth > _MAX_DEPTH:
+            raise ConstraintError(f"constraints are nested deeper than the limit of {_MAX_DEPTH}")
+        if self._part_count > _MAX_PARTS:
+            raise ConstraintError(f"more constraints are combined than the limit of {_MAX_PARTS}")
+        self._native, self._arguments = compile_(), arguments
+
+    def matches(self, text: str) -> bool:
+        """Say whether the whole of `text` satisfies the constraint."""
+        try:
+            return self._native.matches(instance(text, str, "text"))
+        except UnicodeEncodeError:
+            return False
+
+    def explain(self, text: str) -> Mismatch | None:
+        """Say where `text` first goes wrong, or return None if it matches."""
+        found = self._native.explain(checked_text(text, "the text", error=ArgumentError))
+        return None if found is None else Mismatch(*found)
+
+    def sample(self, *, seed: int | None = None) -> str:
+        """Draw a random text that satisfies the constraint. They are not all equally likely."""
+        if seed is None:
+            return self._native.sample(random.getrandbits(64))
+        return self._native.sample(integer(seed, "seed", least=-(2**63), most=2**64 - 1) % 2**64)
+
+    def __and__(self, other: Constraint) -> Constraint:
+        return _AllOf([self, other]) if isinstance(other, Constraint) else NotImplemented
+
+    def __or__(self, other: Constraint) -> Constraint:
+        return _AnyOf([self, other]) if isinstance(other, Constraint) else NotImplemented
+
+    def __add__(self, other: Constraint) -> Constraint:
+        return _Sequence([self, other]) if isinstance(other, Constraint) else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from .stored import restore, store
+
+        return restore, (store(self),)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        shown = repr(next(iter(self._arguments.values())))
+        return f"<{type(self).__name__} {shown if len(shown) <= 60 else shown[:57] + '...'}>"
+
+
+class _Combination(Constraint):
+    _sign: ClassVar[str]
+    _join: ClassVar[staticmethod[[list[_core.Constraint]], _core.Constraint]]
+
+    def __init__(self, parts: Iterable[Constraint]) -> None:
+        given = [instance(part, Constraint, "each part") for part in parts]
+        # `a | b | c` is stored as one level, however long it grows.
+        flat = tuple(
+            inner
+            for part in given
+            for inner in (part._arguments["parts"] if type(part) is type(self) else [part])
+        )
+        self._build(lambda: self._join([part._native for part in given]), parts=flat)
+
+    def __repr__(self) -> str:
+        return "(" + f" {self._sign} ".join(map(repr, self._arguments["parts"])) + ")"
+
+
+class _AllOf(_Combination, kind="and"):
+    _sign, _join = "&", staticmethod(_core.Constraint.all_of)
+
+
+class _AnyOf(_Combination, kind="or"):
+    _sign, _join = "|", staticmethod(_core.Constraint.any_of)
+
+
+class _Sequence(_Combination, kind="sequence"):
+    _sign, _join = "+", staticmethod(_core.Constraint.sequence)
+
+
+def _constraints_in(value: object) -> Iterable[Constraint]:
+    values = tuple(value.values()) if isinstance(value, Mapping) else value
+    if isinstance(values, tuple):
+        return values if values and isinstance(values[0], Constraint) else ()
+    return [value] if isinstance(value, Constraint) else ()
+
+
+def checked_text(value: object, what: str, *, error: type[Exception] = ConstraintError) -> str:
+    """`value`, which must be a string of whole characters."""
+    text = instance(value, str, what)
+    if not text.isascii() and (half := _SURROGATE.search(text)):
+        raise error(f"{what} holds half of a surrogate pair at offset {half.start()}")
+    return text
+
+
+def checked_texts(values: object, what: str) -> tuple[str, ...]:
+    """`values`, which must be a collection of strings and not one string."""
+    if isinstance(values, str | bytes):
+        raise ConstraintError(
+            f"{what} must be a list of strings, not one string: put it in a list, "
+            "or use from_file if it is a path"
+        )
+    if not isinstance(values, Iterable):
+        raise ArgumentTypeError(f"{what} must be a list of strings, not {type(values).__name__}")
+    texts = tuple(values)
+    for number, text in enumerate(texts, start=1):
+        if type(text) is not str or not text.isascii():
+            checked_text(text, f"entry {number} of {what}")
+    return texts
+
+
+def checked_names(named: object, what: str) -> dict[str, Constraint]:
+    """`named`, which must map names to constraints, or be None."""
+    if named is not None and not isinstance(named, Mapping):
+        raise ArgumentTypeError(f"{what} must be a dict, not {type(named).__name__}")
+    return {
+        checked_text(name, f"a name in {what}"): instance(value, Constraint, f"{what}[{name!r}]")
+        for name, value in (named or {}).items()
+    }

@@ -1,0 +1,45 @@
+"""Grammars in GBNF."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Self
+
+from .. import _core
+from .._files import naming_file, read_text
+from .base import Constraint, checked_names, checked_text
+
+
+class Grammar(Constraint, kind="grammar"):
+    """The texts of a GBNF grammar. `rules` defines rules by other constraints."""
+
+    def __init__(
+        self, source: str, *, root: str = "root", rules: Mapping[str, Constraint] | None = None
+    ) -> None:
+        source, root = checked_text(source, "the grammar"), checked_text(root, "root")
+        given = checked_names(rules, "rules")
+        self._native_arguments = (source, root, [(name, c._native) for name, c in given.items()])
+        self._build(
+            lambda: _core.Constraint.grammar(*self._native_arguments),
+            source=source,
+            root=root,
+            rules=given,
+        )
+
+    @classmethod
+    def from_file(
+        cls,
+        path: str | PathLike[str],
+        *,
+        root: str = "root",
+        rules: Mapping[str, Constraint] | None = None,
+        encoding: str | None = None,
+    ) -> Self:
+        """Read the grammar from a file."""
+        source = read_text(path, encoding=encoding)
+        with naming_file(path):
+            return cls(source, root=root, rules=rules)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Remarks on unused, redefined and endless rules."""
+        return tuple(_core.Constraint.grammar_warnings(*self._native_arguments))

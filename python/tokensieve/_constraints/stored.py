@@ -1,0 +1,60 @@
+"""Constraints as versioned plain data, fit for JSON and for pickle.
+
+Pickles name `restore` in this module, so neither may move.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._errors import ConstraintError
+from .base import _MAX_DEPTH, Constraint
+
+VERSION = 1
+
+
+def store(constraint: Constraint) -> dict[str, Any]:
+    return {"version": VERSION, "constraint": _encode(constraint)}
+
+
+def restore(stored: object) -> Constraint:
+    """Build a constraint from data that may come from anywhere. It reads no file."""
+    match stored:
+        case {"version": int(version), "constraint": {"kind": _} as data} if version == VERSION:
+            constraint: Constraint = _decode(data, 0)
+            return constraint
+        case {"version": int(version)} if version > VERSION:
+            raise ConstraintError(
+                f"this constraint was stored in version {version} of the format, and this "
+                f"tokensieve reads up to version {VERSION}: upgrade it"
+            )
+    raise ConstraintError("this is not a stored constraint: it needs a version and a constraint")
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, Constraint):
+        arguments = {name: _encode(given) for name, given in value._arguments.items()}
+        return {"kind": value._kind, "arguments": arguments}
+    if isinstance(value, Mapping):
+        return {"mapping": {name: _encode(given) for name, given in value.items()}}
+    return [_encode(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _decode(data: Any, depth: int) -> Any:
+    if depth > 2 * _MAX_DEPTH + 1:
+        raise ConstraintError(f"constraints are nested deeper than the limit of {_MAX_DEPTH}")
+    match data:
+        case str() | int() | float() | None:
+            return data
+        case list():
+            return [_decode(item, depth + 1) for item in data]
+        case {"mapping": dict(items)}:
+            return {name: _decode(item, depth + 1) for name, item in items.items()}
+        case {"kind": str(kind), "arguments": dict(items)} if kind in Constraint._kinds:
+            arguments = {name: _decode(item, depth + 1) for name, item in items.items()}
+            try:
+                return Constraint._kinds[kind](**arguments)
+            except TypeError as error:
+                raise ConstraintError(f"the stored {kind} is malformed: {error}") from None
+        case {"kind": str(kind)} if kind not in Constraint._kinds:
+            raise ConstraintError(f"unknown kind of constraint: {kind[:40]!r}")
+    raise ConstraintError(f"a stored constraint can't hold this {type(data).__name__}")

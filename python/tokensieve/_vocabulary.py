@@ -1,0 +1,103 @@
+"""The bytes of each token."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self, SupportsIndex
+
+from . import _core
+from ._arguments import instance, integer, token_ids
+from ._errors import ArgumentTypeError, VocabularyError
+from ._tokenizers import reading_of
+
+# A tokenizer keeps this many vocabularies, which differ in size or in their end tokens.
+_KEPT = 8
+
+
+class Vocabulary:
+    """A tokenizer's tokens as bytes, with the caches of every constraint that is used on them.
+
+    `tokens` has the bytes of each id, or None where it is not text. `special_tokens` names ids
+    for a grammar's token terminals. End tokens and special tokens are never text.
+    """
+
+    def __init__(
+        self,
+        tokens: Sequence[bytes | None],
+        eos_token_ids: int | Iterable[int],
+        special_tokens: Mapping[str, int] | None = None,
+    ) -> None:
+        if isinstance(tokens, str | bytes | Mapping) or not isinstance(tokens, Iterable):
+            raise ArgumentTypeError(
+                f"tokens must be a list of bytes, not {type(tokens).__name__}; "
+                "Vocabulary.from_tokenizer takes a tokenizer"
+            )
+        if special_tokens is not None and not isinstance(special_tokens, Mapping):
+            raise ArgumentTypeError("special_tokens must be a dict from names to ids")
+        listed = list(tokens)
+        special = {
+            instance(name, str, "a special token's name"): integer(token, f"the id of {name!r}")
+            for name, token in (special_tokens or {}).items()
+        }
+        for name, token in special.items():
+            if token >= len(listed):
+                raise VocabularyError(f"{name!r} has the id {token}, past the {len(listed)} tokens")
+        end_tokens = token_ids(eos_token_ids, "eos_token_ids")
+        self._native = _core.Vocabulary(_core.TokenTable(listed, special), len(listed), end_tokens)
+
+    @classmethod
+    def from_tokenizer(
+        cls,
+        tokenizer: Any,
+        size: int | None = None,
+        eos_token_ids: int | Iterable[int] | None = None,
+    ) -> Self:
+        """Read a tokenizer of transformers, tokenizers or tiktoken. Asking again costs nothing.
+
+        `size` is the width of the model's logits, where that is not the tokenizer's.
+        """
+        reading = reading_of(tokenizer)
+        size = len(reading.table) if size is None else integer(size, "size")
+        given = reading.end_tokens if eos_token_ids is None else eos_token_ids
+        key = cls, size, token_ids(given, "eos_token_ids")
+        vocabulary: Self | None = reading.vocabularies.get(key)
+        if vocabulary is None:
+            vocabulary = cls.__new__(cls)
+            vocabulary._native = _core.Vocabulary(reading.table, size, key[2])
+            reading.check(tokenizer, vocabulary._native)
+            reading.vocabularies = dict([*reading.vocabularies.items(), (key, vocabulary)][-_KEPT:])
+        return vocabulary
+
+    @property
+    def size(self) -> int:
+        """How many ids a mask covers."""
+        return self._native.size
+
+    @property
+    def eos_token_ids(self) -> tuple[int, ...]:
+        """The ids that end a text."""
+        return tuple(self._native.end_tokens)
+
+    def token_bytes(self, token: SupportsIndex, *, first: bool = False) -> bytes | None:
+        """The bytes that `token` adds to a text, or None if it is not text.
+
+        With `first`, the bytes that it begins a text with: SentencePiece drops a space there.
+        """
+        return self._native.token_bytes(token, bool(first))
+
+    @property
+    def cache_bytes(self) -> int:
+        """Roughly the memory that states and masks hold now."""
+        return self._native.cache_bytes
+
+    @property
+    def cache_budget(self) -> int:
+        """The bytes past which the caches are dropped, to be rebuilt as needed. It can be set."""
+        return self._native.cache_budget
+
+    @cache_budget.setter
+    def cache_budget(self, budget: int) -> None:
+        self._native.set_cache_budget(integer(budget, "cache_budget", most=2**63))
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {self.size} ids>"

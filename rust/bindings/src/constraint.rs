@@ -1,0 +1,128 @@
+//! Constraints. Compiling can take a while, so it lets other threads run.
+
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use tokensieve_core as core;
+use tokensieve_core::syntax::{gbnf, phrases, words};
+
+use crate::errors::{ConstraintError, raise};
+
+#[pyclass(frozen, module = "tokensieve._core")]
+pub struct Constraint(pub core::Constraint);
+
+type NamedConstraints = Vec<(PyBackedStr, Py<Constraint>)>;
+/// The offset, the line, the column, what was expected, and the whole message.
+type Mismatch = (usize, usize, usize, String, String);
+
+fn build(
+    py: Python<'_>,
+    compile: impl FnOnce() -> core::Result<core::Constraint> + Send,
+) -> PyResult<Constraint> {
+    py.detach(compile).map(Constraint).map_err(raise)
+}
+
+fn by_name(constraints: &NamedConstraints) -> Vec<(&str, &core::Constraint)> {
+    constraints.iter().map(|(name, constraint)| (&**name, &constraint.get().0)).collect()
+}
+
+fn unwrapped(parts: &[Py<Constraint>]) -> Vec<&core::Constraint> {
+    parts.iter().map(|part| &part.get().0).collect()
+}
+
+#[pymethods]
+impl Constraint {
+    #[staticmethod]
+    fn grammar(
+        py: Python<'_>,
+        source: &str,
+        root: &str,
+        rules: NamedConstraints,
+    ) -> PyResult<Self> {
+        build(py, || gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.compile())
+    }
+
+    #[staticmethod]
+    fn grammar_warnings(
+        source: &str,
+        root: &str,
+        rules: NamedConstraints,
+    ) -> PyResult<Vec<String>> {
+        gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.warnings().map_err(raise)
+    }
+
+    #[staticmethod]
+    fn words(
+        py: Python<'_>,
+        words: Vec<PyBackedStr>,
+        digits: bool,
+        punctuation: &str,
+    ) -> PyResult<Self> {
+        build(py, || words::compile(&words, words::Options { digits, punctuation }))
+    }
+
+    #[staticmethod]
+    fn ban(py: Python<'_>, phrases: Vec<PyBackedStr>, mode: &str) -> PyResult<Self> {
+        let mode = match mode {
+            "start" => phrases::Match::Start,
+            "word" => phrases::Match::Word,
+            "anywhere" => phrases::Match::Anywhere,
+            _ => {
+                let expected = r#""start", "word" or "anywhere""#;
+                return Err(ConstraintError::new_err(format!(
+                    "match must be {expected}, not {mode:?}"
+                )));
+            }
+        };
+        build(py, || phrases::ban(&phrases, mode))
+    }
+
+    #[staticmethod]
+    fn require(py: Python<'_>, phrases: Vec<PyBackedStr>) -> PyResult<Self> {
+        build(py, || phrases::require(&phrases))
+    }
+
+    #[staticmethod]
+    fn at_most(py: Python<'_>, phrase: &str, times: u64) -> PyResult<Self> {
+        build(py, || phrases::at_most(phrase, times))
+    }
+
+    #[staticmethod]
+    fn choice(py: Python<'_>, strings: Vec<PyBackedStr>) -> PyResult<Self> {
+        build(py, || phrases::choice(&strings))
+    }
+
+    #[staticmethod]
+    fn after(py: Python<'_>, marker: &str, constraint: &Self) -> PyResult<Self> {
+        build(py, || phrases::after(marker, &constraint.0))
+    }
+
+    #[staticmethod]
+    fn all_of(py: Python<'_>, parts: Vec<Py<Self>>) -> PyResult<Self> {
+        build(py, || core::Constraint::all_of(&unwrapped(&parts)))
+    }
+
+    #[staticmethod]
+    fn any_of(py: Python<'_>, parts: Vec<Py<Self>>) -> PyResult<Self> {
+        build(py, || core::Constraint::any_of(&unwrapped(&parts)))
+    }
+
+    #[staticmethod]
+    fn sequence(py: Python<'_>, parts: Vec<Py<Self>>) -> PyResult<Self> {
+        build(py, || core::Constraint::sequence(&unwrapped(&parts)))
+    }
+
+    fn matches(&self, py: Python<'_>, text: &str) -> PyResult<bool> {
+        py.detach(|| self.0.matches(text)).map_err(raise)
+    }
+
+    fn explain(&self, py: Python<'_>, text: &str) -> PyResult<Option<Mismatch>> {
+        let mismatch = py.detach(|| self.0.explain(text)).map_err(raise)?;
+        Ok(mismatch.map(|m| {
+            (m.place.offset, m.place.line, m.place.column, m.expected.clone(), m.to_string())
+        }))
+    }
+
+    fn sample(&self, py: Python<'_>, seed: u64) -> PyResult<String> {
+        py.detach(|| self.0.sample(seed)).map_err(raise)
+    }
+}

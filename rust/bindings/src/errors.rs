@@ -1,0 +1,41 @@
+//! The one place where the core's errors become Python's.
+
+use pyo3::exceptions::PyOverflowError;
+use pyo3::import_exception;
+use pyo3::prelude::*;
+use tokensieve_core::Error;
+
+import_exception!(tokensieve._errors, ArgumentError);
+import_exception!(tokensieve._errors, ArgumentTypeError);
+import_exception!(tokensieve._errors, BudgetError);
+import_exception!(tokensieve._errors, ConstraintError);
+import_exception!(tokensieve._errors, LimitError);
+import_exception!(tokensieve._errors, VocabularyError);
+
+pub fn raise(error: Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        Error::Constraint(_) => ConstraintError::new_err(message),
+        Error::Vocabulary(_) => VocabularyError::new_err(message),
+        Error::Argument(_) => ArgumentError::new_err(message),
+        Error::Budget { enough, .. } => BudgetError::new_err((message, enough)),
+        Error::Limit(_) => LimitError::new_err(message),
+    }
+}
+
+pub fn wrong_type(what: &str, expected: &str, given: &Bound<'_, PyAny>) -> PyErr {
+    let name = given.get_type().name().map_or_else(|_| "that".into(), |name| name.to_string());
+    ArgumentTypeError::new_err(format!("{what} must be {expected}, not {name}"))
+}
+
+/// Reads an id or a count from anything that has `__index__`.
+#[inline]
+pub fn natural(value: &Bound<'_, PyAny>, what: &str) -> PyResult<u32> {
+    value.extract().map_err(|error: PyErr| {
+        if error.is_instance_of::<PyOverflowError>(value.py()) {
+            ArgumentError::new_err(format!("{what} is out of range: {value}"))
+        } else {
+            wrong_type(what, "an integer", value)
+        }
+    })
+}

@@ -1,0 +1,24 @@
+//! `tokensieve._core`: converts arguments and errors, and nothing else.
+
+mod arrays;
+mod constraint;
+mod errors;
+mod matcher;
+mod vocabulary;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::arrays::apply_bitmask;
+    #[pymodule_export]
+    use super::constraint::Constraint;
+    #[pymodule_export]
+    use super::matcher::{Matcher, fill_bitmasks};
+    #[pymodule_export]
+    use super::vocabulary::{TokenTable, Vocabulary};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
