@@ -23,7 +23,7 @@ class Reading:
     end_tokens: list[int]
     decode: Callable[[Any, list[int]], str]
     added_tokens: list[int] = field(default_factory=list)
-    vocabularies: dict[Hashable, Any] = field(default_factory=dict)
+    vocabularies: dict[object, Any] = field(default_factory=dict)
 
     def check(self, tokenizer: Any, vocabulary: _core.Vocabulary) -> None:
         """Compare some tokens with `decode`, which a subclass may have changed in Python."""
@@ -76,7 +76,8 @@ def _reader(tokenizer: Any) -> tuple[Hashable, Callable[[Any], Reading]]:
             "code, not by a tokenizer.json; load its fast version"
         )
     raise ArgumentTypeError(
-        f"expected a tokenizer of transformers, tokenizers or tiktoken, not {type(tokenizer).__name__}"
+        "expected a tokenizer of transformers, tokenizers or tiktoken, "
+        f"not {type(tokenizer).__name__}"
     )
 
 

@@ -1,0 +1,49 @@
+# Every target does its own set-up, and needs only Python 3.11 or later, Rust and make.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -name '*.rs' -o -name Cargo.toml)
+
+export PYO3_PYTHON := $(abspath $(BIN))/python
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.built
+	$(BIN)/tokensieve generate "Tell me a short story about a dog and a boat."
+
+test: $(VENV)/.built $(VENV)/.group-test
+	cargo test --locked --package tokensieve-core
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-lint
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest tokensieve._core
+
+bench: $(VENV)/.built $(VENV)/.group-bench $(VENV)/.peers
+	$(BIN)/python -m pytest benches
+
+$(VENV)/.created:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --upgrade 'pip>=25.1'
+	touch $@
+
+$(VENV)/.built: $(VENV)/.created pyproject.toml $(RUST_SOURCES)
+	@echo "Installing torch and building the engine. The first time takes a few minutes."
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/.group-%: $(VENV)/.created pyproject.toml
+	$(PIP) --group $*
+	touch $@
+
+# Meta's package is wanted only for its tokenizer file. A peer that won't install is left out.
+$(VENV)/.peers: $(VENV)/.built
+	$(PIP) --no-deps llama-models
+	-$(PIP) --group peers
+	touch $@
