@@ -18,9 +18,13 @@ from ._errors import (
     FileError,
     LimitError,
     MissingFileError,
+    ModelError,
+    Refused,
     TokensieveError,
+    TraceError,
     VocabularyError,
 )
+from ._trace import Trace
 from ._vocabulary import Vocabulary
 
 __version__ = _core.VERSION
@@ -41,8 +45,15 @@ __all__ = [
     "Matcher",
     "Mismatch",
     "MissingFileError",
+    "ModelError",
+    "Refused",
     "Require",
+    "Result",
+    "Sampler",
+    "Stream",
     "TokensieveError",
+    "Trace",
+    "TraceError",
     "Vocabulary",
     "VocabularyError",
     "Words",
@@ -52,10 +63,14 @@ __all__ = [
 ]
 
 # Names whose modules load torch or transformers, which take seconds: each with its module.
-_LAZY: dict[str, str] = {}
+_LAZY: dict[str, str] = {
+    "Result": "._sampler",
+    "Sampler": "._sampler",
+    "Stream": "._sampler",
+}
 
 if _TYPE_CHECKING:
-    pass
+    from ._sampler import Result, Sampler, Stream
 else:
 
     def __getattr__(name: str) -> object:

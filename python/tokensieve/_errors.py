@@ -1,5 +1,10 @@
 """Every error that tokensieve raises on purpose."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._trace import Trace
+
 
 class TokensieveError(Exception):
     """The base of all our errors."""
@@ -48,3 +53,23 @@ class FileError(TokensieveError, OSError):
 
 class MissingFileError(FileError, FileNotFoundError):
     """A file does not exist."""
+
+
+class ModelError(TokensieveError, RuntimeError):
+    """A model can't be loaded, is of a kind that the sampler can't drive, or gave NaN."""
+
+
+class TraceError(TokensieveError, ValueError):
+    """A saved trace is malformed, or of a later version."""
+
+
+class Refused(TokensieveError, RuntimeError):
+    """The rules left no way on within the retry limit."""
+
+    def __init__(self, message: str, trace: "Trace") -> None:
+        super().__init__(message, trace)
+        self.trace = trace
+        """The text so far, and all that was tried."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])

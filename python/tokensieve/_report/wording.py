@@ -1,0 +1,89 @@
+"""The words and figures that the terminal and the page share."""
+
+import re
+
+from .._trace import Backtrack, Step, Trace
+
+KINDS = {
+    "own": "the model's own choice",
+    "replacement": "a replacement",
+    "violation": "a violation",
+}
+
+# Control codes, lone surrogates, and the marks that reorder the text around them.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """`text` with anything that could drive a terminal spelt out. Newlines and tabs stay."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def quoted(text: str) -> str:
+    """`text` on one line, in quotes, so that its spaces show."""
+    return "“" + visible(text).replace("\n", "\\n").replace("\t", "\\t") + "”"
+
+
+def space_and_word(text: str) -> tuple[str, str]:
+    """Marks look best around a token's word, without the space that leads it."""
+    word = text.lstrip(" ") or text
+    return text.removesuffix(word), word
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def allowed(step: Step) -> str:
+    why = ", as the text had to end in time" if step.by_budget else ""
+    return f"{percent(step.allowed_mass)} allowed{why}"
+
+
+def chosen_label(step: Step) -> str:
+    """An end token or part of a character adds no text, but has a name."""
+    labels = (c.text for c in step.candidates if c.token_id == step.token_id)
+    return step.text or next(labels, "")
+
+
+def reason(backtrack: Backtrack) -> str:
+    if backtrack.reason == "low_mass":
+        return f"{percent(backtrack.allowed_mass)} allowed next"
+    return "refused by a rule" if backtrack.reason == "rule" else "a dead end"
+
+
+def outcome(trace: Trace) -> str:
+    ending = {
+        "stop": "ended by the model",
+        "length": "reached the token limit",
+        "refused": "refused",
+    }[trace.finish_reason]
+    return f"{ending}, {'complete' if trace.is_complete else 'not complete'}"
+
+
+def totals(trace: Trace) -> list[str]:
+    """Two lines: the counts, then the times."""
+    work = trace.totals
+    counts = [
+        counted(len(trace.steps), "token"),
+        counted(len(trace.backtracks), "step back", "steps back"),
+        counted(trace.forced_steps, "forced step"),
+        counted(work.forward_passes, "forward pass", "forward passes"),
+    ]
+    times = [
+        f"prefill {_duration(work.prefill_seconds)}",
+        f"decode {_duration(work.decode_seconds)}",
+        f"masks {_duration(work.mask_seconds)}",
+        f"compiling {_duration(work.compile_seconds)}",
+    ]
+    if work.rule_calls:
+        counts.append(counted(work.rule_calls, "rule call"))
+        times.append(f"rules {_duration(work.rule_seconds)}")
+    return [f"{', '.join(counts)}; {outcome(trace)}", f"Time: {', '.join(times)}"]
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"

@@ -1,0 +1,200 @@
+"""The options of a generation: their types, defaults and valid values."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+import torch
+
+from .._arguments import integer, token_ids
+from .._errors import ArgumentError, ArgumentTypeError
+
+Rule = Callable[[str, bool], bool]
+AllowedTokens = Callable[[int, torch.Tensor], Sequence[int]]
+
+REFUSALS_PER_RETRY = 4
+"""So many refusals at one place make the sampler doubt the way that led there."""
+
+
+class _CommonOptions(TypedDict, total=False):
+    max_new_tokens: int
+    budget: bool
+    chat: bool
+    do_sample: bool
+    temperature: float | None
+    top_k: int | None
+    top_p: float | None
+    min_p: float | None
+    repetition_penalty: float | None
+    eos_token_id: int | Sequence[int] | None
+    bad_words_ids: Sequence[Sequence[int]] | None
+    prefix_allowed_tokens_fn: AllowedTokens | None
+    output_scores: bool
+    seed: int | None
+    rules: Iterable[Rule]
+    max_retries: int
+
+
+class SamplingOptions(_CommonOptions, total=False):
+    backtrack: bool
+    min_mass: float
+    window: int
+    on_dead_end: Literal["raise", "relax"]
+
+
+class BeamOptions(_CommonOptions, total=False):
+    num_beams: int
+    num_beam_groups: int
+    diversity_penalty: float
+    length_penalty: float
+    num_return_sequences: int | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Options that have been checked, with the defaults filled in."""
+
+    max_new_tokens: int = 256
+    budget: bool = True
+    chat: bool = True
+    do_sample: bool = True
+    temperature: float = 0.7
+    top_k: int = 0
+    top_p: float = 1.0
+    min_p: float = 0.0
+    repetition_penalty: float = 1.0
+    eos_token_id: tuple[int, ...] | None = None
+    bad_words_ids: tuple[tuple[int, ...], ...] = ()
+    prefix_allowed_tokens_fn: AllowedTokens | None = None
+    output_scores: bool = False
+    seed: int | None = None
+    rules: tuple[Rule, ...] = ()
+    max_retries: int = 32
+    backtrack: bool = True
+    min_mass: float = 0.3
+    window: int = 8
+    on_dead_end: Literal["raise", "relax"] = "raise"
+    num_beams: int = 4
+    num_beam_groups: int = 1
+    diversity_penalty: float = 0.0
+    length_penalty: float = 1.0
+    num_return_sequences: int | None = None
+
+    @property
+    def samples(self) -> bool:
+        return self.do_sample and self.temperature > 0
+
+    @property
+    def max_refusals(self) -> int:
+        return self.max_retries * REFUSALS_PER_RETRY
+
+
+_INHERITED = ("temperature", "top_k", "top_p", "min_p", "repetition_penalty", "bad_words_ids")
+_RANGES: dict[str, tuple[type, float, float]] = {
+    "max_new_tokens": (int, 0, 2**31 - 1),
+    "temperature": (float, 0, math.inf),
+    "top_k": (int, 0, math.inf),
+    "top_p": (float, 0, 1),
+    "min_p": (float, 0, 1),
+    "repetition_penalty": (float, 1e-6, math.inf),
+    "seed": (int, -(2**63), 2**64 - 1),
+    "max_retries": (int, 0, math.inf),
+    "min_mass": (float, 0, 1),
+    "window": (int, 0, math.inf),
+    "num_beams": (int, 1, math.inf),
+    "num_beam_groups": (int, 1, math.inf),
+    "diversity_penalty": (float, 0, math.inf),
+    "length_penalty": (float, -10, 10),
+    "num_return_sequences": (int, 1, math.inf),
+}
+
+
+def settings_from(options: Mapping[str, Any], known: type, generation_config: Any) -> Settings:
+    """Check `options` against the names in `known`. None means the model's value, else ours."""
+    for name in options.keys() - known.__annotations__.keys():
+        raise ArgumentTypeError(f"unknown option {name!r}{_advice(name, known)}")
+    configured = generation_config.to_diff_dict() if generation_config is not None else {}
+    values = {name: configured[name] for name in _INHERITED if configured.get(name) is not None}
+    values |= {name: value for name, value in options.items() if value is not None}
+    settings = Settings(**{name: checked(name, value) for name, value in values.items()})
+    _check_beams(settings)
+    return settings
+
+
+def _advice(name: str, known: type) -> str:
+    if name == "num_return_sequences":
+        return ": it belongs to generate_many() and beam_search()"
+    if name in BeamOptions.__annotations__:
+        return ": it belongs to beam_search()"
+    if name in SamplingOptions.__annotations__:
+        return ": beam_search() never steps back"
+    near = difflib.get_close_matches(name, known.__annotations__, n=1)
+    return f": did you mean {near[0]!r}?" if near else ""
+
+
+def checked(name: str, value: Any) -> Any:
+    """The value of one option in the form that `Settings` holds."""
+    if name in _RANGES:
+        return _number(name, value, *_RANGES[name])
+    match name:
+        case "eos_token_id":
+            return id_sequence(name, token_ids(value, name))
+        case "bad_words_ids":
+            return tuple(id_sequence(f"each of {name}", ids) for ids in _items(name, value))
+        case "rules":
+            return tuple(_function("each rule", rule) for rule in _items(name, value))
+        case "prefix_allowed_tokens_fn":
+            return _function(name, value)
+        case "on_dead_end":
+            if value not in ("raise", "relax"):
+                raise ArgumentError(f"{name} must be 'raise' or 'relax', not {value!r}")
+        case _:
+            if not isinstance(value, bool):
+                raise ArgumentTypeError(f"{name} must be True or False, not {value!r}")
+    return value
+
+
+def id_sequence(name: str, value: Any) -> tuple[int, ...]:
+    ids = tuple(integer(token, f"an id in {name}") for token in _items(name, value))
+    if not ids:
+        raise ArgumentError(f"{name} must hold at least one token id")
+    return ids
+
+
+def _number(name: str, value: Any, kind: type, least: float, most: float) -> Any:
+    noun = "a whole number" if kind is int else "a number"
+    accepted = numbers.Integral if kind is int else numbers.Real
+    if isinstance(value, bool) or not isinstance(value, accepted):
+        raise ArgumentTypeError(f"{name} must be {noun}, not {value!r}")
+    number = kind(value)
+    if not least <= number <= most or number == math.inf:
+        limits = f"from {least} up" if most == math.inf else f"from {least} to {most}"
+        raise ArgumentError(f"{name} must be {noun} {limits}, not {value!r}")
+    return number
+
+
+def _items(name: str, value: Any) -> Iterable[Any]:
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        raise ArgumentTypeError(f"{name} must be a list, not {type(value).__name__}")
+    return value
+
+
+def _function(name: str, value: Any) -> Any:
+    if not callable(value):
+        raise ArgumentTypeError(f"{name} must be a function, not {type(value).__name__}")
+    return value
+
+
+def _check_beams(settings: Settings) -> None:
+    beams, groups = settings.num_beams, settings.num_beam_groups
+    if beams % groups:
+        raise ArgumentError(f"num_beams ({beams}) must be a multiple of num_beam_groups ({groups})")
+    if groups > 1 and not settings.diversity_penalty and not settings.samples:
+        raise ArgumentError("without a diversity_penalty above 0, all beam groups would be alike")
+    if groups == 1 and settings.diversity_penalty:
+        raise ArgumentError("diversity_penalty acts between groups: set num_beam_groups above 1")
+    if (settings.num_return_sequences or 0) > beams:
+        raise ArgumentError(f"num_return_sequences can't be more than num_beams ({beams})")

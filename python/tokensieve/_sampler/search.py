@@ -1,0 +1,232 @@
+"""Drawing one text, and stepping back where the model wants what it may not have.
+
+A branch's weight is the model's probability for it times the share of it that is known to be
+open. Shares are passed up only when a branch is left, since only a second draw reads them.
+"""
+
+import math
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import torch
+
+from .._trace import Backtrack, Reason, Step, StepKind
+from .options import REFUSALS_PER_RETRY
+from .result import Result
+from .task import Task, context_of
+from .tree import Node, Prefix, Scores
+
+# Rules that keep refusing hint at an earlier mistake: go back further each time, then start over.
+_WORDS_BACK = (1, 2, 4, 8, 16)
+_DOUBT = REFUSALS_PER_RETRY * math.log(0.5)
+
+
+@dataclass(frozen=True, slots=True)
+class _Retreat:
+    target: Prefix
+    abandoned: str
+    reason: Reason
+    allowed_mass: float
+
+
+class Search:
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._settings = task.settings
+        self._path = [Node(task.root)]
+        self._nodes = {task.root: self._path[0]}
+        self._children: dict[tuple[Prefix, int], Prefix] = {}
+        self._scored: list[Node] = []
+        self._retreats: list[_Retreat] = []
+        self._window = self._settings.window if self._settings.backtrack else 0
+        self._settled = 0
+        """So many tokens can't be undone."""
+        self._furthest = 0
+        self._renew_retries()
+
+    def _renew_retries(self) -> None:
+        self._retries = self._refusals = self._doubts = 0
+
+    def result(self) -> Result:
+        while not self._task.is_over(self._path[-1].prefix):
+            self._move()
+        return self._task.result(self._path[-1].prefix, self._backtracks())
+
+    def steps(self) -> Generator[Step, None, Result]:
+        """Each step as soon as it is settled."""
+        sent = 0
+        while not self._task.is_over(self._path[-1].prefix):
+            self._move()
+            self._settled = max(self._settled, self._furthest - self._window)
+            fresh, sent = self._path[sent + 1 : self._settled + 1], self._settled
+            yield from (node.prefix.step for node in fresh if node.prefix.step)
+        result = self.result()
+        yield from result.trace.steps[sent:]
+        return result
+
+    def _move(self) -> None:
+        """Take one token, have one refused, or step back."""
+        node = self._path[-1]
+        scores = self._scores(node)
+        weights = node.weights(scores)
+        if weights.max() == -math.inf:
+            self._leave_dead_end(node)
+            return
+        if self._steps_back_for_low_mass(node, scores):
+            return
+        token = self._task.draw(weights)
+        if node.first_choice is None:
+            node.first_choice = token
+        child = self._children.get((node.prefix, token))
+        if child is None:
+            child = self._task.extend(node.prefix, token)
+            if not self._task.rules_allow(child):
+                abandoned = child.piece or self._task.label(token)
+                self._note(node, abandoned, "rule", node.less_refused(scores.allowed_mass))
+                self._refuse(node, token)
+                return
+        self._enter(child, scores, weights, "own" if token == node.first_choice else "replacement")
+
+    def _scores(self, node: Node) -> Scores:
+        if node.scores is None:
+            node.scores = self._task.score(node.prefix, self._task.logits([node.prefix])[0])
+            self._scored.append(node)
+        return node.scores
+
+    def _enter(self, child: Prefix, scores: Scores, weights: torch.Tensor, kind: StepKind) -> None:
+        node = self._path[-1]
+        mass = node.less_refused(scores.allowed_mass)
+        self._task.record(child, scores, weights, kind=kind, allowed_mass=mass)
+        node.last_choice = self._children[node.prefix, child.token] = child
+        self._path.append(self._nodes.setdefault(child, Node(child)))
+        if child.depth > self._furthest:
+            self._furthest = child.depth
+            self._renew_retries()
+        for scored in self._scored:
+            if scored.prefix.depth < child.depth - self._window:
+                scored.scores = None
+        self._scored = [scored for scored in self._scored if scored.scores is not None]
+
+    def _steps_back_for_low_mass(self, node: Node, scores: Scores) -> bool:
+        # The budget would hurry any other word just as much, so its part is left out.
+        if (
+            node.has_triggered
+            or node.less_refused(scores.mass_without_budget) >= self._settings.min_mass
+            or self._retries >= self._settings.max_retries
+        ):
+            return False
+        node.has_triggered = True
+        depth = self._word_start(1, max(self._settled, self._furthest - self._window))
+        if not self._had_a_choice(depth):
+            return False
+        self._retries += 1
+        self._retreat(depth, "low_mass")
+        return True
+
+    def _word_start(self, words: int, floor: int) -> int:
+        """The depth just before the last `words` words, or `floor` if that is deeper."""
+        depth = len(self._path) - 1
+        while words and depth > floor:
+            words -= not self._path[depth].prefix.continues_word()
+            depth -= 1
+        return depth
+
+    def _had_a_choice(self, depth: int) -> bool:
+        """Whether the text since `depth` could differ in more than its spacing and its tokens."""
+        rest = b""
+        for index in reversed(range(depth, len(self._path) - 1)):
+            node = self._path[index]
+            rest = self._spelling(self._path[index + 1].prefix.token) + rest
+            is_open = node.weights(self._scores(node)) > -math.inf
+            for token in is_open.nonzero()[:, 0].tolist():
+                other = self._spelling(token)
+                if not (rest.startswith(other) or other.startswith(rest)):
+                    return True
+        return False
+
+    def _spelling(self, token: int) -> bytes:
+        data = self._task.vocabulary.token_bytes(token)
+        return b"\xff%d;" % token if data is None else b"".join(data.split())
+
+    def _retreat(self, depth: int, reason: Reason) -> None:
+        node = self._path[-1]
+        mass = 0.0 if reason == "dead_end" else node.less_refused(self._scores(node).allowed_mass)
+        abandoned = "".join(left.prefix.piece for left in self._path[depth + 1 :])
+        self._note(self._path[depth], abandoned, reason, mass)
+        while len(self._path) > depth + 1:
+            left = self._path.pop()
+            self._path[-1].discounts[left.prefix.token] = left.log_open_share(self._scores(left))
+
+    def _leave_dead_end(self, node: Node) -> None:
+        if not self._settings.backtrack or node.prefix.depth <= self._settled:
+            self._give_up("every token is masked, refused or leads to a dead end")
+            return
+        self._retreat(node.prefix.depth - 1, "dead_end")
+        self._refuse(self._path[-1], node.prefix.token)
+
+    def _refuse(self, node: Node, token: int) -> None:
+        node.refused[token] = self._scores(node).probability(token)
+        node.discounts[token] = -math.inf
+        self._refusals += 1
+        limit = self._settings.max_refusals
+        if node.prefix.step and node.prefix.step.kind == "violation":
+            # Most rules refuse all that follows a fault, and a slow one would stall every token.
+            limit = min(limit, REFUSALS_PER_RETRY)
+        if self._refusals > limit:
+            self._give_up(
+                f"{self._refusals} tokens were refused (max_retries={self._settings.max_retries})"
+            )
+        elif self._settings.backtrack and len(node.refused) % REFUSALS_PER_RETRY == 0:
+            node.doubt += _DOUBT
+            depth = self._word_start(_WORDS_BACK[self._doubts % len(_WORDS_BACK)], self._settled)
+            self._doubts += 1
+            if depth < node.prefix.depth:
+                self._retreat(depth, "rule")
+
+    def _give_up(self, why: str) -> None:
+        node = self._path[-1]
+        if self._settings.on_dead_end == "raise":
+            raise self._task.refusal(node.prefix, why, self._backtracks())
+        scores = self._scores(node)
+        if scores.logits.max() == -math.inf:
+            logits = self._task.logits([node.prefix])[0]
+            scores = self._task.score(node.prefix, logits, penalise=False)
+        if scores.logits.max() == -math.inf:
+            why = "the model gives no probability to any token that the constraint allows"
+            raise self._task.refusal(node.prefix, why, self._backtracks())
+        token = max(node.refused, key=node.refused.__getitem__, default=None)
+        if token is None:
+            token = self._task.draw(scores.logits)
+        # A token that only led to a dead end breaks no rule itself.
+        if (child := self._children.get((node.prefix, token))) is not None:
+            self._enter(child, scores, scores.logits, "own")
+        else:
+            self._enter(self._task.extend(node.prefix, token), scores, scores.logits, "violation")
+        self._settled = self._furthest = len(self._path) - 1
+        self._renew_retries()
+
+    def _note(self, target: Node, abandoned: str, reason: Reason, mass: float) -> None:
+        self._retreats.append(_Retreat(target.prefix, abandoned, reason, mass))
+
+    def _backtracks(self) -> list[Backtrack]:
+        final = {node.prefix for node in self._path}
+        return [
+            Backtrack(
+                position=retreat.target.depth,
+                context=context_of(retreat.target),
+                abandoned=retreat.abandoned,
+                reason=retreat.reason,
+                allowed_mass=retreat.allowed_mass,
+                replacement=self._word_after(retreat.target),
+                on_final_path=retreat.target in final,
+            )
+            for retreat in self._retreats
+        ]
+
+    def _word_after(self, prefix: Prefix) -> str:
+        word = ""
+        child = self._nodes[prefix].last_choice
+        while child is not None and (not word.strip() or child.continues_word()):
+            word += child.piece
+            child = self._nodes[child].last_choice
+        return word

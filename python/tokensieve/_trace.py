@@ -1,0 +1,181 @@
+"""The record of a generation's decisions, and its JSON form."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import json
+import os
+import sys
+import typing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from ._errors import TraceError
+
+_FORMAT = "tokensieve-trace"
+_VERSION = 1
+
+FORCED_MASS = 0.05
+"""A step with less allowed mass than this counts as forced."""
+
+StepKind = Literal["own", "replacement", "violation"]
+Reason = Literal["low_mass", "rule", "dead_end"]
+FinishReason = Literal["stop", "length", "refused"]
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """One token that could have come next, with its probability before and after the mask."""
+
+    token_id: int
+    text: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One token of the final text."""
+
+    token_id: int
+    text: str
+    """The whole characters that this token adds; empty for an end token."""
+    kind: StepKind
+    allowed_mass: float
+    """The share of the model's probability that the mask, the budget and the rules let by."""
+    by_budget: bool
+    """Little was allowed here only because the text had to end in time."""
+    candidates: tuple[Candidate, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Backtrack:
+    """One step back."""
+
+    position: int
+    """How many tokens were kept."""
+    context: str
+    """The end of the text that was kept."""
+    abandoned: str
+    reason: Reason
+    allowed_mass: float
+    """The allowed mass at the place that was left."""
+    replacement: str
+    """The word that stood there in the end, which may be the abandoned one again."""
+    on_final_path: bool
+    """False if the context was itself abandoned later."""
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """The work that a generation took. Forward passes include the prefill."""
+
+    prompt_tokens: int
+    forward_passes: int
+    rule_calls: int
+    prefill_seconds: float
+    decode_seconds: float
+    mask_seconds: float
+    compile_seconds: float
+    rule_seconds: float
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Trace:
+    """What the sampler chose at each step, what it took back, and why."""
+
+    prompt: str
+    model: str
+    finish_reason: FinishReason
+    is_complete: bool
+    steps: tuple[Step, ...]
+    backtracks: tuple[Backtrack, ...]
+    totals: Totals
+
+    @property
+    def text(self) -> str:
+        return "".join(step.text for step in self.steps)
+
+    @property
+    def forced_steps(self) -> int:
+        """How many tokens were chosen where the allowed mass was under 0.05."""
+        return sum(step.allowed_mass < FORCED_MASS for step in self.steps)
+
+    def to_json(self) -> str:
+        fields = {"format": _FORMAT, "version": _VERSION, **dataclasses.asdict(self)}
+        return json.dumps(fields, allow_nan=False)
+
+    @classmethod
+    def from_json(cls, source: str | bytes) -> Trace:
+        try:
+            fields = json.loads(source.removeprefix("\ufeff") if type(source) is str else source)
+        except (ValueError, RecursionError) as error:
+            raise TraceError(f"not JSON: {error}") from None
+        if not isinstance(fields, dict) or fields.get("format") != _FORMAT:
+            raise TraceError(f'not a trace: it lacks "format": "{_FORMAT}"')
+        if fields.get("version") != _VERSION:
+            raise TraceError(
+                f"the trace has version {fields.get('version')!r}, "
+                f"and this release reads version {_VERSION}"
+            )
+        trace: Trace = _read(cls, fields, "")
+        return trace
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the trace as JSON."""
+        Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Trace:
+        """Read what `save` wrote, in this release or an earlier one."""
+        try:
+            return cls.from_json(Path(path).read_bytes())
+        except TraceError as error:
+            raise TraceError(f"{path}: {error}") from None
+
+    def to_html(self) -> str:
+        """One self-contained page that shows the decisions."""
+        from ._report.page import page
+
+        return page(self)
+
+    def _repr_html_(self) -> str:
+        from ._report.page import fragment
+
+        return fragment(self)
+
+    def __repr__(self) -> str:
+        return f"<Trace of {len(self.steps)} tokens and {len(self.backtracks)} steps back>"
+
+
+_field_types = functools.cache(typing.get_type_hints)
+
+
+def _read(kind: Any, value: Any, pointer: str) -> Any:
+    """Build a `kind` from JSON data. Unknown keys pass, so that a release may add some."""
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        if isinstance(value, dict):
+            types = _field_types(kind).items()
+            return kind(**{key: _read(t, value.get(key), f"{pointer}/{key}") for key, t in types})
+        expected = "an object"
+    elif origin is tuple:
+        if isinstance(value, list):
+            return tuple(_read(arguments[0], v, f"{pointer}/{i}") for i, v in enumerate(value))
+        expected = "a list"
+    elif origin is Literal:
+        if value in arguments:
+            return value
+        expected = "one of " + ", ".join(arguments)
+    elif kind in (int, float):
+        if type(value) in (int, kind) and 0 <= value <= sys.maxsize:
+            return kind(value)
+        expected = "a whole number from 0 up" if kind is int else "a number from 0 up"
+    else:
+        if type(value) is kind:
+            return value
+        expected = "a string" if kind is str else "true or false"
+    found = "nothing" if value is None else f"{value!r:.40}"
+    raise TraceError(f"{pointer} should be {expected}; found {found}")
