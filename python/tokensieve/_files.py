@@ -56,9 +56,13 @@ def read_text(path: str | os.PathLike[str], *, encoding: str | None = None) -> s
     Without `encoding`, the file may be UTF-8, UTF-16, UTF-32 or, where nothing suggests another
     code page, Windows-1252.
     """
+    return decode_text(_read_bytes(path), path, encoding=encoding)
+
+
+def decode_text(data: bytes, path: str | os.PathLike[str], *, encoding: str | None = None) -> str:
+    """Decode as `read_text` does. `path` names the source in errors."""
     if encoding is not None:
         _check_encoding(encoding)
-    data = _read_bytes(path)
     for signature, description in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise file_fault(path, None, f"this is not a text file but {description}")

@@ -1,0 +1,70 @@
+"""The `tokensieve` command.
+
+Each subcommand is a module with `add_arguments(parser)` and `run(arguments) -> int`, and its
+docstring is its help. Modules import torch only inside `run`, so that `--help` and `check` start
+at once.
+"""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import tokensieve
+
+from .._errors import TokensieveError
+from . import check, generate, report, sample
+from .output import FAILED, say_error
+
+_COMMANDS = {"generate": generate, "check": check, "sample": sample, "report": report}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A pipe carries the text exactly, whatever the locale.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    arguments = _parser().parse_args(argv)
+    try:
+        status: int = _COMMANDS[arguments.command].run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more on the way out, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        print(file=sys.stderr)
+        return 130
+    except Exception as error:
+        if os.environ.get("TOKENSIEVE_TRACEBACK"):
+            raise
+        say_error(_message(error))
+        return FAILED
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    # Abbreviations would become promises, and a new flag could break them.
+    parser = argparse.ArgumentParser(
+        prog="tokensieve",
+        description="Exact, fast constrained decoding for language models.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {tokensieve.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        summary = (module.__doc__ or "").partition("\n")[0]
+        module.add_arguments(
+            commands.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False)
+        )
+    return parser
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, TokensieveError | OSError):
+        return str(error)
+    return f"{type(error).__name__}: {error} (set TOKENSIEVE_TRACEBACK=1 to see where)"

@@ -1,0 +1,61 @@
+"""Judge a text against a constraint, with no model, and point at its first fault.
+
+The status is 0 if the text satisfies the constraint, 1 if it doesn't, and 2 after an error.
+"""
+
+import argparse
+import sys
+
+from .._errors import ArgumentError
+from .._files import LINE_END, read_text
+from .._report.wording import visible
+from . import constraints
+from .inputs import names_a_file, read_stdin
+from .output import NOT_SATISFIED, OK
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "source", nargs="?", metavar="TEXT|FILE", help="what to judge (default: standard input)"
+    )
+    source.add_argument("--text", help="judge this text, even if it looks like a file's name")
+    source.add_argument("--file", help="judge the text in this file")
+    parser.add_argument(
+        "--exact",
+        action="store_true",
+        help="don't forgive a file or standard input its CRLF line ends or its final newline",
+    )
+    constraints.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    constraint = constraints.build(arguments)
+    mismatches = []
+    for text in _readings(arguments):
+        if (mismatch := constraint.explain(text)) is None:
+            print("ok")
+            return OK
+        mismatches.append(mismatch)
+    print(visible(str(max(mismatches, key=lambda found: (found.line, found.column)))))
+    return NOT_SATISFIED
+
+
+def _readings(arguments: argparse.Namespace) -> list[str]:
+    """The texts that the input may stand for: editors and `echo` add line ends of their own."""
+    source = arguments.source
+    if arguments.text is not None:
+        return [arguments.text]
+    if arguments.file is None and source not in (None, "-") and not names_a_file(source):
+        return [source]
+    path = source if arguments.file is None else arguments.file
+    if path is None and sys.stdin.isatty():
+        raise ArgumentError("give a text or a file, or pipe a text in")
+    if path in (None, "-"):
+        text = read_stdin(arguments.encoding)
+    else:
+        text = read_text(path, encoding=arguments.encoding)
+    if arguments.exact:
+        return [text]
+    unix = LINE_END.sub("\n", text)
+    return list(dict.fromkeys([unix.removesuffix("\n"), unix, text]))

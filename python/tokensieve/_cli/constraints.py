@@ -1,0 +1,120 @@
+"""The options that name a constraint, shared by the commands."""
+
+import argparse
+import functools
+import operator
+from collections.abc import Iterator
+
+import tokensieve as ts
+
+from .._errors import ArgumentError
+from .._word_files import read_entries
+from .inputs import given, names_a_file
+from .output import say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    kinds = parser.add_argument_group(
+        "constraints",
+        "Each may be repeated, and the text must satisfy them all. With none, --english holds.",
+    )
+    kinds.add_argument("--english", action="store_true", help="only the 3,000 embedded words")
+    for flag, metavar, help_text in (
+        ("--words", "FILE", "only the words in this list or table"),
+        ("--grammar", "FILE", "a GBNF grammar"),
+        ("--regex", "PATTERN", "a regular expression that the whole text matches"),
+        ("--require", "PHRASE", "a phrase that must occur"),
+        ("--ban", "FILE|PHRASE", "phrases that must not occur: a file of them, or one"),
+        ("--ban-file", "FILE", "as --ban, always a file"),
+        ("--ban-phrase", "PHRASE", "as --ban, always one phrase"),
+    ):
+        kinds.add_argument(flag, action="append", default=[], metavar=metavar, help=help_text)
+
+    details = parser.add_argument_group("constraint details")
+    details.add_argument(
+        "--extra", action="append", metavar="WORD", help="one more word for --english"
+    )
+    details.add_argument(
+        "--inflect",
+        action=argparse.BooleanOptionalAction,
+        help="allow English inflections (default: only with --english)",
+    )
+    details.add_argument("--digits", action="store_true", default=None, help="numbers are words")
+    details.add_argument("--punctuation", metavar="CHARACTERS", help="what may separate words")
+    details.add_argument(
+        "--column", type=_column, help="the column of a word or ban table: a name, or 1, 2, ..."
+    )
+    details.add_argument("--encoding", help="of the files that are read (default: detected)")
+    details.add_argument("--root", metavar="RULE", help="the grammar's start rule (default: root)")
+    details.add_argument(
+        "--ban-match",
+        choices=("start", "word", "anywhere"),
+        help="where a ban holds (default: start, at the start of a word)",
+    )
+
+
+def build(arguments: argparse.Namespace) -> "ts.Constraint":
+    """All that the options ask for, as one constraint. Grammars' warnings go to standard error."""
+    parts = list(_parts(arguments))
+    uses_english = arguments.english or not parts
+    if uses_english:
+        options = given(arguments, "extra", "inflect", "digits", "punctuation")
+        parts.insert(0, ts.Words.english(**options))
+    _refuse_idle_details(arguments, uses_english)
+    return functools.reduce(operator.and_, parts)
+
+
+def _parts(arguments: argparse.Namespace) -> "Iterator[ts.Constraint]":
+    for path in arguments.words:
+        options = given(arguments, "column", "encoding", "inflect", "digits", "punctuation")
+        yield ts.Words.from_file(path, **options)
+    for path in arguments.grammar:
+        grammar = ts.Grammar.from_file(path, **given(arguments, "root", "encoding"))
+        for warning in grammar.warnings:
+            say(f"warning: {path}: {warning}")
+        yield grammar
+    for pattern in arguments.regex:
+        yield ts.Regex(pattern)
+    if arguments.require:
+        yield ts.Require(arguments.require)
+    if phrases := _banned_phrases(arguments):
+        yield ts.Ban(phrases, match=arguments.ban_match or "start")
+
+
+def _banned_phrases(arguments: argparse.Namespace) -> list[str]:
+    phrases, paths = list(arguments.ban_phrase), list(arguments.ban_file)
+    for value in arguments.ban:
+        if names_a_file(value):
+            paths.append(value)
+        elif "," in value:
+            raise ArgumentError(
+                f"--ban {value!r} has a comma: repeat --ban for each phrase, "
+                "or use --ban-phrase if it is one"
+            )
+        else:
+            phrases.append(value)
+    for path in paths:
+        phrases += read_entries(path, phrases=True, **given(arguments, "column", "encoding"))
+    return phrases
+
+
+def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> None:
+    has_words = uses_english or arguments.words
+    has_bans = arguments.ban or arguments.ban_file or arguments.ban_phrase
+    needs = {
+        "extra": (uses_english, "--english"),
+        "inflect": (has_words, "--words or --english"),
+        "digits": (has_words, "--words or --english"),
+        "punctuation": (has_words, "--words or --english"),
+        "column": (arguments.words or has_bans, "--words or --ban"),
+        "root": (arguments.grammar, "--grammar"),
+        "ban_match": (has_bans, "--ban"),
+    }
+    for name in given(arguments, *needs):
+        is_met, flags = needs[name]
+        if not is_met:
+            raise ArgumentError(f"--{name.replace('_', '-')} does nothing without {flags}")
+
+
+def _column(value: str) -> str | int:
+    return int(value) if value.isdecimal() else value

@@ -1,0 +1,22 @@
+"""Finding the Python function that `--rule` names."""
+
+import importlib
+import runpy
+from collections.abc import Callable
+
+from .._errors import ArgumentError
+
+
+def load_rule(name: str) -> Callable[[str, bool], bool]:
+    source, _, function = name.rpartition(":")
+    if not source or not function.isidentifier():
+        raise ArgumentError(f"--rule takes FILE.py:FUNCTION or MODULE:FUNCTION, not {name!r}")
+    try:
+        is_file = source.endswith(".py")
+        names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
+    except Exception as error:  # The user's own code runs here.
+        raise ArgumentError(f"can't load {source}: {type(error).__name__}: {error}") from error
+    if not callable(names.get(function)):
+        raise ArgumentError(f"{source} has no function named {function}")
+    rule: Callable[[str, bool], bool] = names[function]
+    return rule
