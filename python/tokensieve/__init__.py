@@ -8,6 +8,7 @@ from ._bitmask import allocate_bitmask, apply_bitmask
 from ._constraints.base import Constraint, Mismatch
 from ._constraints.grammar import Grammar
 from ._constraints.phrases import After, AtMost, Ban, Choice, Require
+from ._constraints.regex import Regex
 from ._constraints.words import Words
 from ._core import Matcher, fill_bitmasks
 from ._errors import (
@@ -47,6 +48,7 @@ __all__ = [
     "MissingFileError",
     "ModelError",
     "Refused",
+    "Regex",
     "Require",
     "Result",
     "Sampler",

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
-use tokensieve_core::syntax::{gbnf, phrases, words};
+use tokensieve_core::syntax::{gbnf, phrases, regex, words};
 
 use crate::errors::{ConstraintError, raise};
 
@@ -84,6 +84,11 @@ impl Constraint {
     #[staticmethod]
     fn at_most(py: Python<'_>, phrase: &str, times: u64) -> PyResult<Self> {
         build(py, || phrases::at_most(phrase, times))
+    }
+
+    #[staticmethod]
+    fn regex(py: Python<'_>, pattern: &str) -> PyResult<Self> {
+        build(py, || regex::compile(pattern))
     }
 
     #[staticmethod]

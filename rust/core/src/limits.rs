@@ -4,6 +4,12 @@
 pub const SOURCE_BYTES: usize = 16 << 20;
 /// The largest count in a repeat.
 pub const REPEAT_COUNT: u32 = 1_000_000_000;
+/// How deeply the groups, repeats, sequences and choices of a pattern may nest.
+pub const PATTERN_DEPTH: u32 = 250;
+/// Named classes such as `\w` in a pattern. One can hold hundreds of ranges.
+pub const PATTERN_CLASSES: usize = 10_000;
+/// Steps to resolve a pattern's word boundaries and inner anchors.
+pub const ASSERTION_WORK: usize = 1_000_000;
 /// How deeply intersections and exclusions may nest inside one another.
 pub const PRODUCT_DEPTH: u8 = 32;
 /// Token ids in a terminal that stands inside an intersection.

@@ -2,6 +2,7 @@
 
 pub mod gbnf;
 pub mod phrases;
+pub mod regex;
 pub mod words;
 
 use crate::error::{Error, Result};

@@ -1,0 +1,176 @@
+//! Regular expressions in the dialect of Rust's `regex`.
+
+mod assertions;
+
+use regex_syntax::ast::{self, Ast, ClassSetItem, RepetitionKind, RepetitionRange};
+use regex_syntax::hir::translate::Translator;
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
+
+use crate::automaton::{CharSet, ExprId, Exprs};
+use crate::constraint::Constraint;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::place::Place;
+
+/// The texts that `pattern` matches from their first character to their last.
+pub fn compile(pattern: &str) -> Result<Constraint> {
+    super::check_size("pattern", pattern.len())?;
+    let hir = parse(pattern).map_err(|fault| {
+        Error::Constraint(Place::new(pattern, fault.offset).annotate(fault.message))
+    })?;
+    let mut exprs = Exprs::default();
+    let root = texts(&mut exprs, &hir, ExprId::EMPTY).map_err(Error::Constraint)?;
+    Constraint::new_or(exprs, root, |_| "no text matches this pattern".into())
+}
+
+/// What is wrong with a pattern, and at which byte.
+pub(super) struct Fault {
+    pub message: String,
+    pub offset: usize,
+}
+
+impl Fault {
+    fn new(message: impl ToString, span: &ast::Span) -> Self {
+        Fault { message: message.to_string(), offset: span.start.offset }
+    }
+}
+
+/// The parser bounds the nesting, so the result is safe to recurse on.
+pub(super) fn parse(pattern: &str) -> Result<Hir, Fault> {
+    let mut parser = ast::parse::ParserBuilder::new().nest_limit(limits::PATTERN_DEPTH).build();
+    let ast = parser.parse(pattern).map_err(|error| match error.kind() {
+        ast::ErrorKind::UnsupportedLookAround => {
+            Fault::new("look-around (lookahead and lookbehind) is not supported", error.span())
+        }
+        kind => Fault::new(kind, error.span()),
+    })?;
+    ast::visit(&ast, SizeCheck::default())?;
+    Translator::new().translate(pattern, &ast).map_err(|e| Fault::new(e.kind(), e.span()))
+}
+
+/// Applies the limits while places are still known, and before any class is spelt out.
+#[derive(Default)]
+struct SizeCheck {
+    named_classes: usize,
+}
+
+impl SizeCheck {
+    fn count_named_class(&mut self, span: &ast::Span) -> Result<(), Fault> {
+        let limit = limits::PATTERN_CLASSES;
+        self.named_classes += 1;
+        if self.named_classes > limit {
+            return Err(Fault::new(
+                format!("there are over {limit} named classes, the limit"),
+                span,
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl ast::Visitor for SizeCheck {
+    type Output = ();
+    type Err = Fault;
+
+    fn finish(self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn visit_pre(&mut self, ast: &Ast) -> Result<(), Fault> {
+        use RepetitionRange::{AtLeast, Bounded, Exactly};
+        let limit = limits::REPEAT_COUNT;
+        match ast {
+            Ast::ClassPerl(_) | Ast::ClassUnicode(_) => self.count_named_class(ast.span()),
+            Ast::Repetition(repeat) => match repeat.op.kind {
+                RepetitionKind::Range(Exactly(n) | AtLeast(n) | Bounded(_, n)) if n > limit => Err(
+                    Fault::new(format!("this count is over the limit of {limit}"), &repeat.op.span),
+                ),
+                _ => Ok(()),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), Fault> {
+        match item {
+            ClassSetItem::Perl(_) | ClassSetItem::Unicode(_) => self.count_named_class(item.span()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The texts that are a match of `hir` with a text of `margin` on each side.
+pub(super) fn texts(exprs: &mut Exprs, hir: &Hir, margin: ExprId) -> Result<ExprId, String> {
+    match with_outer_anchors(exprs, hir, Some(margin), Some(margin)) {
+        Some(root) => Ok(root),
+        None => assertions::texts(exprs, hir, margin),
+    }
+}
+
+/// The usual case: the only assertions are anchors at the ends, which just remove a margin.
+/// A margin is `None` on a side where more of the pattern follows.
+fn with_outer_anchors(
+    exprs: &mut Exprs,
+    hir: &Hir,
+    before: Option<ExprId>,
+    after: Option<ExprId>,
+) -> Option<ExprId> {
+    let [left, right] = [before, after].map(|margin| margin.unwrap_or(ExprId::EMPTY));
+    match hir.kind() {
+        _ if hir.properties().look_set().is_empty() => {
+            let body = plain(exprs, hir);
+            Some(exprs.seq([left, body, right]))
+        }
+        HirKind::Look(Look::Start) => before.and(Some(right)),
+        HirKind::Look(Look::End) => after.and(Some(left)),
+        HirKind::Capture(group) => with_outer_anchors(exprs, &group.sub, before, after),
+        HirKind::Alternation(options) => {
+            let options = options.iter().map(|hir| with_outer_anchors(exprs, hir, before, after));
+            let options: Vec<_> = options.collect::<Option<_>>()?;
+            Some(exprs.alt(options))
+        }
+        HirKind::Concat(parts) => {
+            let mut lowered = Vec::with_capacity(parts.len());
+            for (index, part) in parts.iter().enumerate() {
+                let before = before.filter(|_| index == 0);
+                let after = after.filter(|_| index + 1 == parts.len());
+                lowered.push(with_outer_anchors(exprs, part, before, after)?);
+            }
+            Some(exprs.seq(lowered))
+        }
+        _ => None,
+    }
+}
+
+/// Lowers a pattern that holds no assertion.
+fn plain(exprs: &mut Exprs, hir: &Hir) -> ExprId {
+    let mut each = |parts: &[Hir]| Vec::from_iter(parts.iter().map(|part| plain(exprs, part)));
+    match hir.kind() {
+        HirKind::Empty | HirKind::Look(_) => ExprId::EMPTY,
+        HirKind::Literal(literal) => exprs.literal(&String::from_utf8_lossy(&literal.0)),
+        HirKind::Class(class) => exprs.class(characters(class)),
+        HirKind::Capture(group) => plain(exprs, &group.sub),
+        HirKind::Repetition(repeat) => {
+            let body = plain(exprs, &repeat.sub);
+            exprs.repeat(body, repeat.min, repeat.max)
+        }
+        HirKind::Concat(parts) => {
+            let parts = each(parts);
+            exprs.seq(parts)
+        }
+        HirKind::Alternation(options) => {
+            let options = each(options);
+            exprs.alt(options)
+        }
+    }
+}
+
+/// The translator refuses a class of bytes that goes past ASCII.
+fn characters(class: &Class) -> CharSet {
+    match class {
+        Class::Unicode(class) => class.into(),
+        Class::Bytes(class) => CharSet::from_ranges(
+            class.iter().map(|range| (range.start().into(), range.end().into())),
+        ),
+    }
+}
