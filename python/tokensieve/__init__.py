@@ -7,6 +7,7 @@ from . import _core
 from ._bitmask import allocate_bitmask, apply_bitmask
 from ._constraints.base import Constraint, Mismatch
 from ._constraints.grammar import Grammar
+from ._constraints.json_schema import JsonSchema
 from ._constraints.phrases import After, AtMost, Ban, Choice, Require
 from ._constraints.regex import Regex
 from ._constraints.words import Words
@@ -42,6 +43,7 @@ __all__ = [
     "ConstraintError",
     "FileError",
     "Grammar",
+    "JsonSchema",
     "LimitError",
     "Matcher",
     "Mismatch",

@@ -39,6 +39,14 @@ class Constraint:
     @staticmethod
     def regex(pattern: str) -> Constraint: ...
     @staticmethod
+    def json_schema(
+        source: str,
+        formats: _Named,
+        lenient: bool,
+        max_whitespace: int | None,
+        max_digits: int | None,
+    ) -> tuple[Constraint, list[str]]: ...
+    @staticmethod
     def choice(strings: Sequence[str]) -> Constraint: ...
     @staticmethod
     def after(marker: str, constraint: Constraint) -> Constraint: ...

@@ -3,6 +3,7 @@
 import argparse
 import functools
 import operator
+import warnings
 from collections.abc import Iterator
 
 import tokensieve as ts
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, metavar, help_text in (
         ("--words", "FILE", "only the words in this list or table"),
         ("--grammar", "FILE", "a GBNF grammar"),
+        ("--schema", "FILE", "a JSON Schema"),
         ("--regex", "PATTERN", "a regular expression that the whole text matches"),
         ("--require", "PHRASE", "a phrase that must occur"),
         ("--ban", "FILE|PHRASE", "phrases that must not occur: a file of them, or one"),
@@ -46,6 +48,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     details.add_argument("--encoding", help="of the files that are read (default: detected)")
     details.add_argument("--root", metavar="RULE", help="the grammar's start rule (default: root)")
+    details.add_argument(
+        "--lenient",
+        action="store_true",
+        default=None,
+        help="warn of the schema's keywords that can't be enforced, instead of refusing it",
+    )
+    details.add_argument(
+        "--max-whitespace",
+        type=int,
+        metavar="N",
+        help="the longest run of whitespace in JSON (default: 64; 0 is compact)",
+    )
+    details.add_argument(
+        "--max-digits", type=int, metavar="N", help="the longest run of digits in a JSON number"
+    )
     details.add_argument(
         "--ban-match",
         choices=("start", "word", "anywhere"),
@@ -73,6 +90,13 @@ def _parts(arguments: argparse.Namespace) -> "Iterator[ts.Constraint]":
         for warning in grammar.warnings:
             say(f"warning: {path}: {warning}")
         yield grammar
+    for path in arguments.schema:
+        options = given(arguments, "encoding", "lenient", "max_whitespace", "max_digits")
+        with warnings.catch_warnings(action="ignore"):
+            schema = ts.JsonSchema.from_file(path, **options)
+        for warning in schema.warnings:
+            say(f"warning: {path}: {warning}")
+        yield schema
     for pattern in arguments.regex:
         yield ts.Regex(pattern)
     if arguments.require:
@@ -108,6 +132,9 @@ def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> N
         "punctuation": (has_words, "--words or --english"),
         "column": (arguments.words or has_bans, "--words or --ban"),
         "root": (arguments.grammar, "--grammar"),
+        "lenient": (arguments.schema, "--schema"),
+        "max_whitespace": (arguments.schema, "--schema"),
+        "max_digits": (arguments.schema, "--schema"),
         "ban_match": (has_bans, "--ban"),
     }
     for name in given(arguments, *needs):

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
-use tokensieve_core::syntax::{gbnf, phrases, regex, words};
+use tokensieve_core::syntax::{gbnf, json_schema, phrases, regex, words};
 
 use crate::errors::{ConstraintError, raise};
 
@@ -89,6 +89,23 @@ impl Constraint {
     #[staticmethod]
     fn regex(py: Python<'_>, pattern: &str) -> PyResult<Self> {
         build(py, || regex::compile(pattern))
+    }
+
+    /// Also returns a warning for each keyword that a lenient reading dropped.
+    #[staticmethod]
+    fn json_schema(
+        py: Python<'_>,
+        source: &str,
+        formats: NamedConstraints,
+        lenient: bool,
+        max_whitespace: Option<u32>,
+        max_digits: Option<u32>,
+    ) -> PyResult<(Self, Vec<String>)> {
+        let formats = &by_name(&formats);
+        let options = json_schema::Options { formats, lenient, max_whitespace, max_digits };
+        let (constraint, warnings) =
+            py.detach(|| json_schema::compile(source, &options)).map_err(raise)?;
+        Ok((Constraint(constraint), warnings))
     }
 
     #[staticmethod]

@@ -10,6 +10,18 @@ pub const PATTERN_DEPTH: u32 = 250;
 pub const PATTERN_CLASSES: usize = 10_000;
 /// Steps to resolve a pattern's word boundaries and inner anchors.
 pub const ASSERTION_WORK: usize = 1_000_000;
+/// How deeply the JSON text of a schema may nest. References may chain without limit.
+pub const SCHEMA_DEPTH: usize = 4096;
+/// Steps to combine the keywords of a schema, beyond a few for each value in it.
+pub const SCHEMA_WORK: usize = 5_000_000;
+/// Alternatives that the logical keywords of one schema may multiply into.
+pub const SCHEMA_ALTERNATIVES: usize = 4096;
+/// Digits of a number in a schema, written without an exponent. Every float fits.
+pub const NUMBER_DIGITS: usize = 400;
+/// Remainders that `multipleOf` must tell apart, counted for each decimal place.
+pub const MULTIPLE_STATES: usize = 20_000;
+/// Values that the items under `uniqueItems` may be drawn from.
+pub const UNIQUE_VALUES: usize = 256;
 /// How deeply intersections and exclusions may nest inside one another.
 pub const PRODUCT_DEPTH: u8 = 32;
 /// Token ids in a terminal that stands inside an intersection.

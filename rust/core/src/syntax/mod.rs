@@ -1,6 +1,7 @@
 //! The front ends: a source goes in, and a [`Constraint`](crate::Constraint) comes out.
 
 pub mod gbnf;
+pub mod json_schema;
 pub mod phrases;
 pub mod regex;
 pub mod words;

@@ -1,0 +1,133 @@
+//! JSON Schema, drafts 4 to 2020-12.
+//!
+//! A `document` is read into `schemas`, each a union of `shape`s. Shapes are closed under
+//! `intersection` and `difference`, so the logical keywords are gone before `write` spells any
+//! text. What can't be made exact is refused.
+
+mod applicators;
+mod assertions;
+mod decimal;
+mod difference;
+mod document;
+mod ecma;
+mod formats;
+mod intersection;
+mod pattern;
+mod references;
+mod schemas;
+mod shape;
+mod unevaluated;
+mod unsatisfiable;
+mod write;
+
+use crate::constraint::Constraint;
+use crate::error::{Error, Result};
+use crate::limits;
+use document::{At, Document};
+use schemas::Schemas;
+use write::Writer;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options<'a> {
+    /// Meanings for values of `format`. They replace the standard ones.
+    pub formats: &'a [(&'a str, &'a Constraint)],
+    /// Drop each keyword that can't be enforced, instead of refusing the schema.
+    pub lenient: bool,
+    /// Characters in a run of whitespace.
+    pub max_whitespace: Option<u32>,
+    /// Digits on each side of a number's point.
+    pub max_digits: Option<u32>,
+}
+
+/// The JSON texts that are valid under `source`, and a warning for each keyword that was dropped.
+pub fn compile(source: &str, options: &Options) -> Result<(Constraint, Vec<String>)> {
+    super::check_size("schema", source.len())?;
+    for (name, bound, least) in
+        [("max_whitespace", options.max_whitespace, 0), ("max_digits", options.max_digits, 1)]
+    {
+        if bound.is_some_and(|bound| !(least..=limits::REPEAT_COUNT).contains(&bound)) {
+            return Err(Error::Argument(format!(
+                "{name} must be from {least} to {}",
+                limits::REPEAT_COUNT
+            )));
+        }
+    }
+    let document = Document::parse(source)?;
+    let new_writer = || Writer::new(Schemas::new(&document, Draft::of(&document), options));
+    let mut writer = new_writer();
+    let root = writer.schemas.source(At::ROOT).and_then(|schema| writer.whole(schema));
+    let root = root.map_err(|refusal| Error::Constraint(refusal.describe(&document)))?;
+    let constraint =
+        Constraint::new_or(writer.exprs, root, |_| unsatisfiable::explain(new_writer()))?;
+    let warn = |(keyword, reason)| {
+        format!(
+            "{}, so it is not enforced",
+            Refusal::new(reason).or_of(keyword).describe(&document)
+        )
+    };
+    Ok((constraint, writer.schemas.dropped.into_iter().map(warn).collect()))
+}
+
+/// The drafts, as far as they differ on the same keyword.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Draft {
+    Three,
+    Four,
+    SixOrSeven,
+    Current,
+}
+
+impl Draft {
+    fn of(document: &Document) -> Self {
+        let uri = document
+            .member(At::ROOT, "$schema")
+            .and_then(|at| document.text(at))
+            .unwrap_or_default();
+        match uri.split('/').find_map(|segment| segment.strip_prefix("draft-0")) {
+            Some("3") => Draft::Three,
+            Some("4") => Draft::Four,
+            Some("6" | "7") => Draft::SixOrSeven,
+            _ => Draft::Current,
+        }
+    }
+}
+
+type Outcome<T> = Result<T, Refusal>;
+
+/// Why a part of the schema can't be enforced. The innermost place that is known is the one named.
+#[derive(Debug)]
+struct Refusal {
+    /// It completes a sentence that begins with the keyword.
+    reason: String,
+    keyword: Option<At>,
+    schema: Option<At>,
+}
+
+impl Refusal {
+    fn new(reason: impl Into<String>) -> Self {
+        Refusal { reason: reason.into(), keyword: None, schema: None }
+    }
+
+    fn or_of(self, keyword: At) -> Self {
+        Refusal { keyword: self.keyword.or(Some(keyword)), ..self }
+    }
+
+    fn or_within(self, schema: Option<At>) -> Self {
+        Refusal { schema: self.schema.or(schema), ..self }
+    }
+
+    fn describe(&self, document: &Document) -> String {
+        let reason = &self.reason;
+        match (self.keyword, self.schema) {
+            (Some(at), _) => format!("{:?} at {} {reason}", document.key(at), document.pointer(at)),
+            (None, Some(at)) => format!("the schema at {} {reason}", document.pointer(at)),
+            (None, None) => format!("JsonSchema {reason}"),
+        }
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Refusal::new(format!("can't be enforced: {error}"))
+    }
+}

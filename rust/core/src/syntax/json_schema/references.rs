@@ -1,0 +1,166 @@
+//! Finds what a `$ref` points to, within the document alone.
+
+use rustc_hash::FxHashMap;
+
+use super::document::{At, Document, Json, printable};
+
+/// Keywords whose values are data, where `$id` means nothing.
+const DATA: [&str; 4] = ["enum", "const", "default", "examples"];
+/// Keywords whose members' names are the user's own.
+const NAMED_SCHEMAS: [&str; 6] =
+    ["properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas"];
+/// An object with more members than this is indexed rather than searched.
+const FEW_MEMBERS: usize = 32;
+
+pub(super) struct References<'a> {
+    document: &'a Document<'a>,
+    /// `id` in draft 4, and `$id` since.
+    id_keyword: &'static str,
+    members: FxHashMap<At, FxHashMap<&'a str, At>>,
+    /// Built on first need, as most references are plain pointers.
+    identified: Option<Identified>,
+}
+
+#[derive(Default)]
+struct Identified {
+    by_uri: FxHashMap<String, At>,
+    uris: FxHashMap<At, String>,
+}
+
+impl<'a> References<'a> {
+    pub fn new(document: &'a Document<'a>, id_keyword: &'static str) -> Self {
+        References { document, id_keyword, members: FxHashMap::default(), identified: None }
+    }
+
+    /// The target of `reference`, which stands in the schema `from`.
+    pub fn resolve(&mut self, from: At, reference: &str) -> Result<At, String> {
+        let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+        let fragment = percent_decoded(fragment);
+        let document = self.document;
+        let mut resource =
+            document.ancestry(from).find(|&at| self.address(at).is_some()).unwrap_or(At::ROOT);
+        if !address.is_empty() {
+            let known = self.identified();
+            let uri = joined(known.uris.get(&resource).map_or("", String::as_str), address);
+            resource = *known.by_uri.get(&uri).ok_or_else(|| {
+                format!(
+                    "points to {}, outside this schema; remote references are never fetched",
+                    printable(reference)
+                )
+            })?;
+        }
+        let target = if fragment.is_empty() || fragment.starts_with('/') {
+            // Many schemas give their parts ids, yet write pointers from the root.
+            self.follow(resource, &fragment)
+                .or_else(|| self.follow(At::ROOT, &fragment).filter(|_| address.is_empty()))
+        } else {
+            let known = self.identified();
+            known
+                .uris
+                .get(&resource)
+                .and_then(|uri| known.by_uri.get(&format!("{uri}#{fragment}")))
+                .copied()
+        };
+        target.ok_or_else(|| format!("points to {}, which does not exist", printable(reference)))
+    }
+
+    fn member(&mut self, object: At, key: &str) -> Option<At> {
+        let document = self.document;
+        let members = document.children(object);
+        if members.len() <= FEW_MEMBERS {
+            return document.member(object, key);
+        }
+        let index = || members.iter().map(|&member| (document.key(member), member)).collect();
+        self.members.entry(object).or_insert_with(index).get(key).copied()
+    }
+
+    fn id(&mut self, schema: At) -> Option<&'a str> {
+        let Json::Object(_) = self.document[schema] else { return None };
+        self.document.text(self.member(schema, self.id_keyword)?)
+    }
+
+    /// The id of `schema` without its fragment, if that starts a resource of its own.
+    fn address(&mut self, schema: At) -> Option<&'a str> {
+        self.id(schema)?.split('#').next().filter(|address| !address.is_empty())
+    }
+
+    fn follow(&mut self, start: At, pointer: &str) -> Option<At> {
+        pointer.split('/').skip(1).try_fold(start, |at, step| match &self.document[at] {
+            Json::Array(items) => items.get(step.parse::<usize>().ok()?).copied(),
+            _ if step.contains('~') => self.member(at, &step.replace("~1", "/").replace("~0", "~")),
+            _ => self.member(at, step),
+        })
+    }
+
+    fn identified(&mut self) -> &Identified {
+        let known = self.identified.take().unwrap_or_else(|| self.find_ids());
+        self.identified.insert(known)
+    }
+
+    fn find_ids(&mut self) -> Identified {
+        let document = self.document;
+        let mut known = Identified::default();
+        let mut pending = vec![(At::ROOT, At::ROOT)];
+        while let Some((at, mut resource)) = pending.pop() {
+            if let Some(address) = self.address(at).or((at == At::ROOT).then_some("")) {
+                let uri = joined(known.uris.get(&resource).map_or("", String::as_str), address);
+                known.by_uri.entry(uri.clone()).or_insert(at);
+                known.uris.insert(at, uri);
+                resource = at;
+            }
+            let anchors =
+                ["$anchor", "$dynamicAnchor"].map(|key| document.text(document.member(at, key)?));
+            let old_anchor = self.id(at).and_then(|id| Some(id.split_once('#')?.1));
+            for anchor in anchors.into_iter().chain([old_anchor]).flatten() {
+                known.by_uri.insert(format!("{}#{anchor}", known.uris[&resource]), at);
+            }
+            for &child in
+                document.children(at).iter().filter(|&&child| !DATA.contains(&document.key(child)))
+            {
+                if NAMED_SCHEMAS.contains(&document.key(child)) {
+                    pending.extend(document.children(child).iter().map(|&named| (named, resource)));
+                } else {
+                    pending.push((child, resource));
+                }
+            }
+        }
+        known
+    }
+}
+
+/// `reference` read relative to `base`, as in RFC 3986.
+fn joined(base: &str, reference: &str) -> String {
+    if reference.split('/').next().is_some_and(|first| first.contains(':')) {
+        return reference.into();
+    }
+    if reference.starts_with("//") {
+        return format!("{}{reference}", base.split("//").next().unwrap_or_default());
+    }
+    let mut segments: Vec<&str> = base.split('/').collect();
+    let origin = if base.contains("://") { 3 } else { 0 };
+    segments.truncate(if reference.starts_with('/') {
+        origin
+    } else {
+        origin.max(segments.len() - 1)
+    });
+    for segment in reference.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => segments.truncate(origin.max(segments.len().saturating_sub(1))),
+            _ => segments.push(segment),
+        }
+    }
+    segments.join("/")
+}
+
+fn percent_decoded(text: &str) -> String {
+    let mut pieces = text.split('%');
+    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        match piece.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
+            Some(byte) => bytes.extend([byte].into_iter().chain(piece[2..].bytes())),
+            None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}

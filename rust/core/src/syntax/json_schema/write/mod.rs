@@ -1,0 +1,131 @@
+//! Spells shapes as JSON text.
+//!
+//! A run of whitespace belongs to the array or object around it and never to a value, so that no
+//! two runs meet.
+
+mod arrays;
+mod escapes;
+mod multiples;
+mod numbers;
+mod objects;
+mod strings;
+
+use rustc_hash::FxHashMap;
+
+use super::Outcome;
+use super::schemas::{SchemaId, Schemas};
+use super::shape::Shape;
+use crate::automaton::{CharSet, ExprId, Exprs};
+use escapes::Speller;
+
+/// Values nested deeper than this are put off, which bounds the stack.
+const DEPTH_AT_ONCE: usize = 16;
+
+#[derive(Debug, Clone, Copy)]
+enum Slot {
+    /// Being written, and not yet met inside itself.
+    Open,
+    /// Its text, or the rule that will stand for it.
+    Named(ExprId),
+}
+
+pub(super) struct Writer<'a> {
+    pub schemas: Schemas<'a>,
+    pub exprs: Exprs,
+    slots: FxHashMap<SchemaId, Slot>,
+    put_off: Vec<SchemaId>,
+    depth: usize,
+    speller: Speller,
+    space: ExprId,
+    /// A comma and the space after it.
+    comma: ExprId,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(schemas: Schemas<'a>) -> Self {
+        let mut exprs = Exprs::default();
+        let blank = exprs.class(CharSet::from_iter(" \t\n\r".chars()));
+        let space = exprs.repeat(blank, 0, schemas.options.max_whitespace);
+        let comma = exprs.char(',');
+        let comma = exprs.seq([comma, space]);
+        let (slots, speller) = (FxHashMap::default(), Speller::default());
+        Writer { schemas, exprs, slots, put_off: Vec::new(), depth: 0, speller, space, comma }
+    }
+
+    /// The texts of `schema`, with nothing left to write.
+    pub fn whole(&mut self, schema: SchemaId) -> Outcome<ExprId> {
+        let root = self.value(schema)?;
+        while let Some(schema) = self.put_off.pop() {
+            self.write(schema)?;
+        }
+        Ok(root)
+    }
+
+    fn value(&mut self, schema: SchemaId) -> Outcome<ExprId> {
+        match self.slots.get(&schema) {
+            Some(&Slot::Named(text)) => return Ok(text),
+            Some(Slot::Open) => {}
+            None if self.depth == DEPTH_AT_ONCE => self.put_off.push(schema),
+            None => {
+                self.slots.insert(schema, Slot::Open);
+                return self.write(schema);
+            }
+        }
+        let rule = self.exprs.rule();
+        self.slots.insert(schema, Slot::Named(rule));
+        Ok(rule)
+    }
+
+    fn write(&mut self, schema: SchemaId) -> Outcome<ExprId> {
+        self.depth += 1;
+        let text = self.schemas.shapes(schema).and_then(|shapes| self.any_of(&shapes));
+        self.depth -= 1;
+        let text = text.map_err(|refusal| refusal.or_within(self.schemas.origin(schema)))?;
+        if let Some(&Slot::Named(rule)) = self.slots.get(&schema) {
+            self.exprs.define(rule, text);
+            return Ok(rule);
+        }
+        self.slots.insert(schema, Slot::Named(text));
+        Ok(text)
+    }
+
+    fn any_of(&mut self, shapes: &[Shape<'a>]) -> Outcome<ExprId> {
+        let (mut options, mut constants) = (Vec::with_capacity(shapes.len()), Vec::new());
+        self.schemas.spend(shapes.len())?;
+        for shape in shapes {
+            match shape {
+                Shape::Null => options.push(self.exprs.literal("null")),
+                Shape::Bool(value) => {
+                    options.push(self.exprs.literal(if *value { "true" } else { "false" }))
+                }
+                Shape::Number(numbers) => match numbers.single() {
+                    Some(value) => {
+                        constants.push(self.constant(value, numbers.is_integer == Some(true)))
+                    }
+                    None => options.push(self.numbers(numbers)?),
+                },
+                Shape::String(strings) => options.push(self.strings(strings)?),
+                Shape::Array(arrays) => options.push(self.arrays(arrays)?),
+                Shape::Object(objects) => options.push(self.objects(objects)?),
+            }
+        }
+        if !constants.is_empty() {
+            options.push(self.exprs.prefix_tree(constants));
+        }
+        Ok(self.exprs.alt(options))
+    }
+
+    /// What follows an opening bracket or an entry: `closing` if it may end here, or `gap` and more.
+    fn close_or_go_on(
+        &mut self,
+        closing: char,
+        may_close: bool,
+        gap: ExprId,
+        more: ExprId,
+    ) -> ExprId {
+        let closing = if may_close { self.exprs.char(closing) } else { ExprId::NOTHING };
+        let more = self.exprs.seq([gap, more]);
+        let either = self.exprs.alt([closing, more]);
+        self.exprs.seq([self.space, either])
+    }
+}

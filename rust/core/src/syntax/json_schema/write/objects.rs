@@ -1,0 +1,268 @@
+//! Objects: their properties in order, then the extra members.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::super::schemas::SchemaId;
+use super::super::shape::{Count, Objects, Property, Rule, Shape, Strings};
+use super::super::{Outcome, Refusal};
+use super::Writer;
+use crate::automaton::ExprId;
+use crate::constraint::lower_plainly;
+
+/// What the members that are still to come must do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Need {
+    size: Count,
+    /// A bit for each witness that has not been seen.
+    witnesses: u32,
+}
+
+/// The ways to finish an object from some point on.
+#[derive(Debug, Clone, Copy)]
+struct Rest {
+    may_close: bool,
+    /// One member or more, and the closing brace.
+    members: ExprId,
+}
+
+/// A schema for a property's value, and what is needed after such a value.
+type Way = (SchemaId, Need);
+/// Extra members: a schema for their keys, and one for their values.
+type Region = (SchemaId, SchemaId);
+
+impl<'a> Writer<'a> {
+    /// Each `Rest` is written once, from the last property to the first, and shared by all that
+    /// lead to it. So optional properties cost no more than required ones.
+    pub(super) fn objects(&mut self, objects: &Objects<'a>) -> Outcome<ExprId> {
+        if objects.size.is_empty() {
+            return Ok(ExprId::NOTHING);
+        }
+        if objects.witnesses.len() >= u32::BITS as usize {
+            return Err(Refusal::new("negates too many conditions on extra properties"));
+        }
+        let regions = self.regions(objects)?;
+        let start = Need {
+            size: self.enforced_size(objects, &regions)?,
+            witnesses: (1 << objects.witnesses.len()) - 1,
+        };
+        let mut layers = Vec::with_capacity(objects.properties.len());
+        let mut needs: SmallVec<[Need; 2]> = smallvec![start];
+        for property in &objects.properties {
+            let mut layer = SmallVec::<[(Need, SmallVec<[Way; 1]>); 1]>::new();
+            for &need in &needs {
+                layer.push((need, self.ways(objects, property, need)?));
+            }
+            needs.retain(|_| !property.is_required);
+            needs.extend(layer.iter().flat_map(|(_, ways)| ways).map(|way| way.1));
+            needs.sort_unstable();
+            needs.dedup();
+            layers.push(layer);
+        }
+
+        let mut rests = SmallVec::<[(Need, Rest); 2]>::new();
+        for need in needs {
+            let may_close = need.size.min == 0 && need.witnesses == 0;
+            rests.push((need, Rest { may_close, members: self.extras(objects, &regions, need)? }));
+        }
+        for (property, layer) in objects.properties.iter().zip(layers).rev() {
+            let later = std::mem::take(&mut rests);
+            let rest_for = |need: Need| later[later.partition_point(|rest| rest.0 < need)].1;
+            for (need, ways) in layer {
+                let absent = Rest { may_close: false, members: ExprId::NOTHING };
+                let mut rest = if property.is_required { absent } else { rest_for(need) };
+                for (schema, next) in ways {
+                    let member = self.member(property.name, schema, rest_for(next))?;
+                    rest.members = self.exprs.alt([member, rest.members]);
+                }
+                rests.push((need, rest));
+            }
+        }
+        let Rest { may_close, members } = rests[0].1;
+        let parts =
+            [self.exprs.char('{'), self.close_or_go_on('}', may_close, ExprId::EMPTY, members)];
+        Ok(self.exprs.seq(parts))
+    }
+
+    /// The bounds on the size that need counting. No automaton can tell whether two extra keys
+    /// are the same, so only one of them counts towards the minimum.
+    fn enforced_size(&mut self, objects: &Objects, regions: &[Region]) -> Outcome<Count> {
+        let possible =
+            objects.properties.iter().filter(|property| property.schema != SchemaId::NONE).count()
+                as u32;
+        let required =
+            objects.properties.iter().filter(|property| property.is_required).count() as u32;
+        let Count { mut min, max } = objects.size;
+        if let Some(keyword) = objects.size_keyword
+            && !regions.is_empty()
+            && min > possible + 1
+        {
+            self.schemas.give_up(
+                keyword,
+                "needs two or more undeclared properties, which can't be kept distinct",
+            )?;
+            min = 0;
+        }
+        Ok(Count {
+            min: if min > required { min } else { 0 },
+            max: max.filter(|&max| !regions.is_empty() || max < possible),
+        })
+    }
+
+    /// The ways in which `property` can be present.
+    fn ways(
+        &mut self,
+        objects: &Objects,
+        property: &Property,
+        need: Need,
+    ) -> Outcome<SmallVec<[Way; 1]>> {
+        self.schemas.spend(8)?;
+        let Some(size) = need.size.less(1).filter(|_| property.schema != SchemaId::NONE) else {
+            return Ok(SmallVec::new());
+        };
+        let mut ways: SmallVec<[Way; 1]> = smallvec![(property.schema, Need { size, ..need })];
+        for (index, witness) in objects.witnesses.iter().enumerate() {
+            if need.witnesses >> index & 1 == 0
+                || !self.schemas.may_be_witness(property.name, witness)?
+            {
+                continue;
+            }
+            self.schemas.spend(8 * ways.len())?;
+            for (schema, need) in std::mem::take(&mut ways) {
+                let as_witness = self.schemas.both(schema, witness.member.values);
+                ways.push((as_witness, Need { witnesses: need.witnesses & !(1 << index), ..need }));
+                ways.extend((as_witness != schema).then_some((schema, need)));
+            }
+        }
+        Ok(ways)
+    }
+
+    fn member(&mut self, name: &str, schema: SchemaId, rest: Rest) -> Outcome<ExprId> {
+        let mut parts = self.speller.closed(&mut self.exprs, name);
+        parts.insert(0, self.exprs.char('"'));
+        parts.extend([self.space, self.exprs.char(':'), self.space, self.value(schema)?]);
+        parts.push(self.close_or_go_on('}', rest.may_close, self.comma, rest.members));
+        Ok(self.exprs.seq(parts))
+    }
+
+    /// Divides the extra keys by the rules that apply to them, and drops those that are forbidden.
+    fn regions(&mut self, objects: &Objects) -> Outcome<Vec<Region>> {
+        let mut regions = vec![(SchemaId::ANY, SchemaId::ANY)];
+        if objects.is_closed() {
+            return Ok(Vec::new());
+        }
+        for rule in &objects.rules {
+            let unmatched = self.schemas.not(rule.keys);
+            for (keys, values) in std::mem::take(&mut regions) {
+                let (inside, outside) =
+                    (self.schemas.both(keys, rule.keys), self.schemas.both(keys, unmatched));
+                let ruled = self.schemas.both(values, rule.values);
+                if ruled == values || (keys != SchemaId::ANY && !self.has_keys(inside)?) {
+                    regions.push((keys, values));
+                } else if self.has_keys(outside)? {
+                    regions.extend([(inside, ruled), (outside, values)]);
+                } else {
+                    regions.push((keys, ruled));
+                }
+            }
+            regions.retain(|region| region.1 != SchemaId::NONE);
+        }
+        Ok(regions)
+    }
+
+    /// Only the automaton can tell whether patterns overlap. Without asking it, each pattern would
+    /// double the regions.
+    fn has_keys(&mut self, keys: SchemaId) -> Outcome<bool> {
+        let shapes = self.schemas.shapes(keys)?;
+        let strings = shapes.iter().filter_map(|shape| {
+            if let Shape::String(strings) = shape { Some(strings) } else { None }
+        });
+        match Vec::from_iter(strings)[..] {
+            [] => return Ok(false),
+            [only] if only.matched.len() + only.unmatched.len() <= 1 => return Ok(true),
+            _ => {}
+        }
+        let kept = (std::mem::take(&mut self.exprs), std::mem::take(&mut self.speller));
+        let root = self.keys(keys, &[]);
+        let exprs = std::mem::replace(&mut self.exprs, kept.0);
+        self.speller = kept.1;
+        self.schemas.spend(4 * exprs.len())?;
+        Ok(lower_plainly(&exprs, &[root?])?.roots[0].is_live())
+    }
+
+    /// The keys that satisfy `keys` and name none of `properties`.
+    fn keys(&mut self, keys: SchemaId, properties: &[Property<'a>]) -> Outcome<ExprId> {
+        let mut except = Vec::from_iter(properties.iter().map(|property| property.name));
+        except.sort_unstable();
+        let undeclared = Shape::from(Strings { except, ..Strings::default() });
+        let shapes = self.schemas.shapes(keys)?;
+        let shapes = self.schemas.intersection(&shapes, &[undeclared].into())?;
+        self.any_of(&shapes)
+    }
+
+    /// One extra member that is also in `within`, and the space after it.
+    fn extra(
+        &mut self,
+        objects: &Objects<'a>,
+        regions: &[Region],
+        within: Region,
+    ) -> Outcome<ExprId> {
+        let mut options = Vec::new();
+        for &(keys, values) in regions {
+            let (keys, values) =
+                (self.schemas.both(keys, within.0), self.schemas.both(values, within.1));
+            let key = self.keys(keys, &objects.properties)?;
+            let parts = [
+                key,
+                self.space,
+                self.exprs.char(':'),
+                self.space,
+                self.value(values)?,
+                self.space,
+            ];
+            options.push(self.exprs.seq(parts));
+        }
+        Ok(self.exprs.alt(options))
+    }
+
+    /// One extra member or more, and the closing brace.
+    fn extras(&mut self, objects: &Objects<'a>, regions: &[Region], need: Need) -> Outcome<ExprId> {
+        let Some(more) = need.size.less(1).filter(|more| more.min == 0 && !regions.is_empty())
+        else {
+            return Ok(ExprId::NOTHING);
+        };
+        let any = (SchemaId::ANY, SchemaId::ANY);
+        let (extra, closing) = (self.extra(objects, regions, any)?, self.exprs.char('}'));
+        let unseen = objects
+            .witnesses
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| need.witnesses >> index & 1 == 1);
+        let region = |&Rule { keys, values, .. }: &Rule| (keys, values);
+        let mut wanted = Vec::from_iter(
+            unseen.map(|(_, witness)| witness.member).filter(|member| region(member) != any),
+        );
+        wanted.dedup_by_key(|member| region(member));
+        for member in wanted.iter().skip(1) {
+            self.schemas.give_up(
+                member.keyword,
+                "is negated together with another rule on extra properties",
+            )?;
+        }
+        let parts = match wanted.first() {
+            None => {
+                let another = self.exprs.seq([self.comma, extra]);
+                [extra, self.exprs.repeat(another, 0, more.max), closing]
+            }
+            // It comes last, as a later member with the same key would replace it.
+            Some(witness) => {
+                let earlier = self.exprs.seq([extra, self.comma]);
+                [
+                    self.exprs.repeat(earlier, 0, more.max),
+                    self.extra(objects, regions, region(witness))?,
+                    closing,
+                ]
+            }
+        };
+        Ok(self.exprs.seq(parts))
+    }
+}
