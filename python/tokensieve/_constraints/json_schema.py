@@ -29,7 +29,7 @@ class JsonSchema(Constraint, kind="json_schema"):
 
     # The type that `parse` returns, if one was given. In a pickle it is itself pickled, so that
     # the constraint still opens where the type can't be imported.
-    _model: object = None
+    _model: Any = None
 
     def __init__(
         self,
