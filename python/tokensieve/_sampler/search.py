@@ -4,6 +4,7 @@ A branch's weight is the model's probability for it times the share of it that i
 open. Shares are passed up only when a branch is left, since only a second draw reads them.
 """
 
+import itertools
 import math
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 import torch
 
 from .._trace import Backtrack, Reason, Step, StepKind
+from .futility import is_about_punctuation, was_forced
 from .options import REFUSALS_PER_RETRY
 from .result import Result
 from .task import Task, context_of
@@ -117,7 +119,7 @@ class Search:
             return False
         node.has_triggered = True
         depth = self._word_start(1, max(self._settled, self._furthest - self._window))
-        if not self._had_a_choice(depth):
+        if self._is_futile(depth, scores):
             return False
         self._retries += 1
         self._retreat(depth, "low_mass")
@@ -127,26 +129,25 @@ class Search:
         """The depth just before the last `words` words, or `floor` if that is deeper."""
         depth = len(self._path) - 1
         while words and depth > floor:
-            words -= not self._path[depth].prefix.continues_word()
+            prefix = self._path[depth].prefix
+            words -= not (prefix.continues_word() or prefix.piece.isspace())
             depth -= 1
         return depth
 
-    def _had_a_choice(self, depth: int) -> bool:
-        """Whether the text since `depth` could differ in more than its spacing and its tokens."""
-        rest = b""
-        for index in reversed(range(depth, len(self._path) - 1)):
-            node = self._path[index]
-            rest = self._spelling(self._path[index + 1].prefix.token) + rest
-            is_open = node.weights(self._scores(node)) > -math.inf
-            for token in is_open.nonzero()[:, 0].tolist():
-                other = self._spelling(token)
-                if not (rest.startswith(other) or other.startswith(rest)):
-                    return True
-        return False
-
-    def _spelling(self, token: int) -> bytes:
-        data = self._task.vocabulary.token_bytes(token)
-        return b"\xff%d;" % token if data is None else b"".join(data.split())
+    def _is_futile(self, depth: int, scores: Scores) -> bool:
+        """Whether going back to `depth` would only lead to the same trouble."""
+        node, vocabulary = self._path[-1], self._task.vocabulary
+        choices = [
+            (before.weights(self._scores(before)), after.prefix.token)
+            for before, after in itertools.pairwise(self._path[depth:])
+        ]
+        if was_forced(vocabulary, choices):
+            return True
+        # What a rule refuses depends on the words before, as a grammar's punctuation doesn't.
+        wanted = next(iter(scores.favourites))
+        return not node.refused and is_about_punctuation(
+            vocabulary, node.prefix, scores.logits, wanted
+        )
 
     def _retreat(self, depth: int, reason: Reason) -> None:
         node = self._path[-1]

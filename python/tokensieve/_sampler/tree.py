@@ -77,9 +77,11 @@ class Prefix:
             return False
         if before.pending:
             return True
-        if not before.piece or not _is_in_word(before.piece[-1]):
-            return False
-        return _is_in_word(self.piece[0]) if self.piece else bool(self.pending)
+        # Part of a character is most likely part of a letter.
+        joint = before.piece[-1:] + (self.piece[:1] or ("a" if self.pending else ""))
+        if "-" in joint and any(character.isdigit() for character in joint):
+            return False  # The fields of a date are words of their own.
+        return len(joint) == 2 and all(_is_in_word(character) for character in joint)
 
 
 @dataclass(slots=True, eq=False, repr=False)

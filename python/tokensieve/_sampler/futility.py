@@ -1,0 +1,61 @@
+"""Telling when a step back can't help, because the constraint would do the same again.
+
+Tokens are compared without their whitespace, since grammars leave that free almost everywhere.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from .. import Vocabulary
+from .tree import Prefix
+
+_NOT_TEXT = b"\xff"  # No UTF-8 holds this byte.
+
+
+def was_forced(vocabulary: Vocabulary, choices: Sequence[tuple[torch.Tensor, int]]) -> bool:
+    """Whether each token, drawn from its weights, could have differed only in how it is split."""
+    rest = b""
+    for weights, token in reversed(choices):
+        rest = _spelling(vocabulary, token) + rest
+        for other in _open_spellings(vocabulary, weights):
+            if not (rest.startswith(other) or other.startswith(rest)):
+                return False
+    return True
+
+
+def is_about_punctuation(
+    vocabulary: Vocabulary, prefix: Prefix, weights: torch.Tensor, wanted: int
+) -> bool:
+    """Whether the model has finished its word, and only the punctuation after it is at issue.
+
+    A date's `-` or a JSON string's `"` follows any other word as well. Going back would trade a
+    right year for one that the model likes to see before a hyphen.
+    """
+    if prefix.piece[-1:].isalnum() and _starts_word(vocabulary.token_bytes(wanted) or b""):
+        return False
+    best = _spelling(vocabulary, int(weights.argmax()))[:1]
+    if best and not _starts_word(best) and best == _spelling(vocabulary, wanted)[:1]:
+        return True
+    marks = set()
+    for spelling in filter(None, _open_spellings(vocabulary, weights)):
+        marks.add(spelling[0])
+        if len(marks) > 1 or _starts_word(spelling):
+            return False
+    return bool(marks)
+
+
+def _open_spellings(vocabulary: Vocabulary, weights: torch.Tensor) -> Iterator[bytes]:
+    tokens = (weights > -math.inf).nonzero()[:, 0].tolist()
+    return (_spelling(vocabulary, token) for token in tokens)
+
+
+def _spelling(vocabulary: Vocabulary, token: int) -> bytes:
+    data = vocabulary.token_bytes(token)
+    return b"%b%d;" % (_NOT_TEXT, token) if data is None else b"".join(data.split())
+
+
+def _starts_word(data: bytes) -> bool:
+    first = data[:1]
+    return first.isalnum() or b"\x80" <= first < _NOT_TEXT
