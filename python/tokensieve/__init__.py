@@ -17,6 +17,7 @@ from ._errors import (
     ArgumentTypeError,
     BudgetError,
     ConstraintError,
+    DeadEndError,
     FileError,
     LimitError,
     MissingFileError,
@@ -41,10 +42,12 @@ __all__ = [
     "Choice",
     "Constraint",
     "ConstraintError",
+    "DeadEndError",
     "FileError",
     "Grammar",
     "JsonSchema",
     "LimitError",
+    "LogitsProcessor",
     "Matcher",
     "Mismatch",
     "MissingFileError",
@@ -68,12 +71,14 @@ __all__ = [
 
 # Names whose modules load torch or transformers, which take seconds: each with its module.
 _LAZY: dict[str, str] = {
+    "LogitsProcessor": "._processor.processor",
     "Result": "._sampler",
     "Sampler": "._sampler",
     "Stream": "._sampler",
 }
 
 if _TYPE_CHECKING:
+    from ._processor.processor import LogitsProcessor
     from ._sampler import Result, Sampler, Stream
 else:
 

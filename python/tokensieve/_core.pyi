@@ -14,6 +14,7 @@ __all__ = [
     "TokenTable",
     "Vocabulary",
     "apply_bitmask",
+    "copy_masked",
     "fill_bitmasks",
 ]
 
@@ -108,3 +109,4 @@ class Matcher:
 
 def fill_bitmasks(matchers: Iterable[Matcher], bitmask: _Bitmask) -> None: ...
 def apply_bitmask(logits: NDArray[Any], bitmask: _Bitmask, forbidden: int) -> None: ...
+def copy_masked(masked: NDArray[Any], scores: NDArray[Any], bitmask: _Bitmask) -> list[int]: ...

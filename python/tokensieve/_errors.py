@@ -42,6 +42,10 @@ class LimitError(TokensieveError, RuntimeError):
     """An exact answer would take more work than the documented limit allows."""
 
 
+class DeadEndError(TokensieveError, RuntimeError):
+    """The rules of a logits processor, which can't step back, refused every way on."""
+
+
 class FileError(TokensieveError, OSError):
     """A file can't be opened or read. `errno` and `filename` are those of the system's error."""
 

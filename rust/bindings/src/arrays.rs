@@ -11,12 +11,12 @@ use crate::errors::{ArgumentError, ArgumentTypeError, wrong_type};
 pub struct Rows<T> {
     buffer: PyBuffer<T>,
     pub count: usize,
-    width: usize,
+    pub width: usize,
     /// In bytes.
     stride: usize,
 }
 
-/// A signed integer, and the unsigned one of the same size that we read it as.
+/// A number, and the unsigned integer of the same size that we read it as.
 pub trait Word: Element {
     type Bits;
     const NAME: &str;
@@ -84,6 +84,11 @@ impl<T: Word> Rows<T> {
         start..start + self.count.saturating_sub(1) * self.stride + self.width * size_of::<T>()
     }
 
+    pub fn overlaps<U: Word>(&self, other: &Rows<U>) -> bool {
+        let (ours, theirs) = (self.addresses(), other.addresses());
+        ours.start < theirs.end && theirs.start < ours.end
+    }
+
     fn row_pointer(&self, row: usize) -> *mut T::Bits {
         assert!(row < self.count);
         if self.width == 0 {
@@ -139,8 +144,7 @@ fn apply<T: Word<Bits: Logit + Send + Sync>>(
             "the bitmask has {masks} rows, but the logits have {rows}"
         )));
     }
-    let (ours, theirs) = (rows.addresses(), bitmask.addresses());
-    if ours.start < theirs.end && theirs.start < ours.end {
+    if rows.overlaps(bitmask) {
         return Err(ArgumentError::new_err("the logits and the bitmask share memory"));
     }
     let masks = (0..bitmask.count).cycle().map(|row| bitmask.row(row));

@@ -4,6 +4,7 @@ mod arrays;
 mod constraint;
 mod errors;
 mod matcher;
+mod scores;
 mod vocabulary;
 
 use pyo3::prelude::*;
@@ -16,6 +17,8 @@ mod _core {
     use super::constraint::Constraint;
     #[pymodule_export]
     use super::matcher::{Matcher, fill_bitmasks};
+    #[pymodule_export]
+    use super::scores::copy_masked;
     #[pymodule_export]
     use super::vocabulary::{TokenTable, Vocabulary};
 

@@ -25,6 +25,7 @@ pub use constraint::Constraint;
 pub use engine::Engine;
 pub use error::{Error, Result};
 pub use mask::apply::{Logit, apply_bitmask};
+pub use mask::scores::copy_masked;
 pub use matcher::Matcher;
 pub use place::Place;
 pub use verdict::Mismatch;

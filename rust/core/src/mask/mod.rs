@@ -6,6 +6,7 @@ mod difference;
 mod gather;
 mod loops;
 mod recipe;
+pub(crate) mod scores;
 mod shared;
 mod walk;
 

@@ -1,0 +1,146 @@
+"""`LogitsProcessor`: decides which generation each call belongs to."""
+
+import weakref
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+import transformers
+
+from .._arguments import integer
+from .._constraints.base import Constraint
+from .._core import Matcher
+from .._errors import ArgumentError, ArgumentTypeError
+from .batch import Ids
+from .call import MARKER, Call, describe, enclosing_generate
+from .generation import Generation
+from .rules import Rule
+from .settings import Settings
+
+
+class LogitsProcessor(transformers.LogitsProcessor):
+    """Keeps what `generate()` writes within a constraint, or within one for each prompt.
+
+    One object serves any number of calls, in any decoding mode. With `max_new_tokens`, each text
+    is complete within that many tokens. `eos_token_ids` default to those of the `generate()` call,
+    else the tokenizer's. Each of `rules` is a `rule(text, finished) -> bool`, tried on at most
+    `max_candidates` of a row's best tokens at each step; with rules, the constraint may be None.
+    """
+
+    supports_continuous_batching = False
+
+    def __init__(
+        self,
+        constraint: Constraint | Sequence[Constraint] | None,
+        tokenizer: Any,
+        *,
+        max_new_tokens: int | None = None,
+        eos_token_ids: int | Iterable[int] | None = None,
+        rules: Iterable[Rule] = (),
+        max_candidates: int = 1000,
+    ) -> None:
+        settings = Settings.checked(
+            constraint, tokenizer, max_new_tokens, eos_token_ids, rules, max_candidates
+        )
+        # Compiling now raises before the model runs, and the engine keeps what it compiled.
+        vocabulary = settings.likely_vocabulary()
+        for part in settings.constraints:
+            Matcher(part, vocabulary, settings.budget)
+        self._settings = settings
+        # By the id of each running call's marker, so that threads don't meet.
+        self._in_generate: dict[int, Generation] = {}
+        self.reset()
+
+    def reset(self, *, prompt_length: int | None = None) -> None:
+        """Make the next call begin a generation. `generate()` never needs this.
+
+        With `prompt_length`, the next generation's text starts after that many ids of each row,
+        and the ids past them count as written: this resumes a text that was cut off.
+        """
+        given = None if prompt_length is None else integer(prompt_length, "prompt_length")
+        self._next_prompt_length = given
+        self._in_own_loop: Generation | None = None
+        self._knows_prompt_length = False
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.FloatTensor:
+        """New scores, with minus infinity for each token that may not come next."""
+        ids, width = _checked_ids(input_ids, scores), scores.shape[1]
+        if len(ids) == 0:
+            return scores.clone()  # type: ignore[return-value]
+        variables = enclosing_generate(self)
+        if variables is None:
+            generation, generated = self._continue_own_loop(ids, width)
+        else:
+            generation = self._continue_generate(variables, ids, width)
+            generated = generation.batch.generated(ids)
+        return generation.step(generated, scores)  # type: ignore[return-value]
+
+    def _continue_generate(self, variables: dict[str, Any], ids: Ids, width: int) -> Generation:
+        marker = variables[MARKER]
+        generation = self._in_generate.get(id(marker))
+        if generation is None:
+            generation = self._begin(describe(variables, self), ids, width)
+            self._in_generate[id(marker)] = generation
+            weakref.finalize(marker, self._in_generate.pop, id(marker), None)
+        before, now = (len(generation.batch.rows), generation.width), (len(ids), width)
+        if before != now:
+            raise ArgumentError(
+                f"the scores changed shape from {before} to {now} within one generate() call: "
+                "an assistant model must share the model's tokenizer"
+            )
+        return generation
+
+    def _continue_own_loop(self, ids: Ids, width: int) -> tuple[Generation, list[bytes]]:
+        generation = self._in_own_loop
+        if generation and generation.width == width and generation.batch.has_prompts_of(ids):
+            generated = generation.batch.generated(ids)
+            if self._knows_prompt_length or generation.batch.is_continued_by(generated):
+                return generation, generated
+        knows_prompt_length = self._next_prompt_length is not None
+        generation = self._begin(Call(), ids, width)
+        self._in_own_loop, self._knows_prompt_length = generation, knows_prompt_length
+        return generation, generation.batch.generated(ids)
+
+    def _begin(self, call: Call, ids: Ids, width: int) -> Generation:
+        length = self._next_prompt_length
+        if length is not None and length > ids.shape[1]:
+            raise ArgumentError(f"prompt_length is {length}, but a row has {ids.shape[1]} ids")
+        generation = Generation(self._settings, call, ids[:, :length], width)
+        self._next_prompt_length = None
+        return generation
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The constructor's arguments, which never change meaning: a copy starts afresh."""
+        settings = self._settings
+        return {
+            "constraint": settings.constraints
+            if settings.is_per_prompt
+            else settings.constraints[0],
+            "tokenizer": settings.tokenizer,
+            "max_new_tokens": settings.budget,
+            "eos_token_ids": settings.end_tokens,
+            "rules": settings.rules,
+            "max_candidates": settings.max_candidates,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        LogitsProcessor.__init__(self, **state)
+
+
+def _checked_ids(input_ids: torch.Tensor, scores: torch.Tensor) -> Ids:
+    for what, tensor in ("input_ids", input_ids), ("scores", scores):
+        if not isinstance(tensor, torch.Tensor):
+            raise ArgumentTypeError(f"{what} must be a torch tensor, not {type(tensor).__name__}")
+    if input_ids.ndim != 2 or scores.ndim != 2 or input_ids.shape[0] != scores.shape[0]:
+        raise ArgumentError(
+            f"expected input_ids[rows, length] and scores[rows, width], not the shapes "
+            f"{tuple(input_ids.shape)} and {tuple(scores.shape)}; continuous batching, which "
+            "passes no history, is not supported"
+        )
+    if not scores.is_floating_point():
+        raise ArgumentTypeError(f"scores must be floats, not {scores.dtype}")
+    if input_ids.dtype is not torch.int64 or not input_ids.is_cpu:
+        if input_ids.is_floating_point() and input_ids.numel():
+            raise ArgumentTypeError(f"input_ids must be integers, not {input_ids.dtype}")
+        input_ids = input_ids.to("cpu", torch.int64)
+    return input_ids.numpy()
