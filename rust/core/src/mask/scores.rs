@@ -1,37 +1,63 @@
 //! A masked copy of a row of scores, for generation loops whose own scores must stay as they are.
 
-use super::apply::apply_bitmask;
-
 const FORBIDDEN: u32 = f32::NEG_INFINITY.to_bits();
-/// Scores are copied and then masked a piece at a time, while the piece is in the nearest cache.
-const PIECE_WORDS: usize = 64;
+
+/// For each byte of a bitmask, all ones in the lanes that it allows. With the bits already spread
+/// out, the loop below vectorises on any processor.
+static LANES: [[u32; 8]; 256] = {
+    let mut lanes = [[0; 8]; 256];
+    let mut bit = 0;
+    while bit < 256 * 8 {
+        if (bit / 8) >> (bit % 8) & 1 == 1 {
+            lanes[bit / 8][bit % 8] = u32::MAX;
+        }
+        bit += 1;
+    }
+    lanes
+};
 
 /// Writes `scores`, the bit patterns of `f32`s, to `masked` with minus infinity for each that
-/// `bitmask` forbids. Says whether any score is left that is not minus infinity.
+/// `bitmask` forbids or does not reach. Says whether any score is left that is not minus infinity.
 ///
 /// # Panics
 /// If the two rows differ in length.
 pub fn copy_masked(masked: &mut [u32], scores: &[u32], bitmask: &[u32]) -> bool {
     assert_eq!(masked.len(), scores.len());
-    let mut words = bitmask.chunks(PIECE_WORDS);
+    let covered = scores.len().min(bitmask.len() * 32);
+    masked[covered..].fill(FORBIDDEN);
+    let (targets, last_target) = masked[..covered].as_chunks_mut::<32>();
+    let (sources, last_source) = scores[..covered].as_chunks::<32>();
     let mut is_any_left = false;
-    for (target, source) in masked.chunks_mut(PIECE_WORDS * 32).zip(scores.chunks(PIECE_WORDS * 32))
-    {
-        let words = words.next().unwrap_or_default();
-        if words.iter().all(|&word| word == 0) {
-            target.fill(FORBIDDEN);
-            continue;
-        }
-        target.copy_from_slice(source);
-        apply_bitmask(target, words, FORBIDDEN);
-        is_any_left = is_any_left || target.iter().any(|&score| score != FORBIDDEN);
+    for ((target, source), &word) in targets.iter_mut().zip(sources).zip(bitmask) {
+        copy_block(target, source, word);
+        is_any_left = is_any_left || (word != 0 && has_any(target));
     }
-    is_any_left
+    if !last_source.is_empty() {
+        copy_block(last_target, last_source, bitmask[sources.len()]);
+    }
+    is_any_left || has_any(last_target)
+}
+
+#[inline(always)]
+fn copy_block(target: &mut [u32], source: &[u32], word: u32) {
+    for ((target, source), byte) in
+        target.chunks_mut(8).zip(source.chunks(8)).zip(word.to_le_bytes())
+    {
+        for ((target, source), keep) in target.iter_mut().zip(source).zip(LANES[usize::from(byte)])
+        {
+            *target = (source ^ FORBIDDEN) & keep ^ FORBIDDEN;
+        }
+    }
+}
+
+fn has_any(scores: &[u32]) -> bool {
+    scores.iter().any(|&score| score != FORBIDDEN)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::apply_bitmask;
 
     #[test]
     fn agrees_with_masking_a_copy() {
