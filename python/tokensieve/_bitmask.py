@@ -44,6 +44,10 @@ def apply_bitmask(
     if pattern and logits.is_cpu and logits.stride(-1) == 1 and not logits.requires_grad:
         bits = logits.view(getattr(torch, pattern[0])).numpy()
         _core.apply_bitmask(bits, bitmask.cpu().contiguous().numpy(), pattern[1])
+    elif logits.is_cuda:
+        from ._cuda import apply_on_gpu
+
+        apply_on_gpu(logits, bitmask, apply_with_torch)
     else:
         apply_with_torch(logits, bitmask)
 
