@@ -1,7 +1,10 @@
 //! Reads a schema: the keywords that apply other schemas to the same value.
 
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
 use super::document::{At, Json};
-use super::schemas::{SchemaId, Schemas};
+use super::schemas::{Formula, SchemaId, Schemas};
 use super::shape::{Objects, Property, Shape, Shapes};
 use super::{Draft, Outcome, Refusal};
 
@@ -22,11 +25,19 @@ impl<'a> Schemas<'a> {
     /// The schemas whose shapes reading `schema` needs. Faults are left for the reading to report.
     pub fn applied_in_place(&mut self, schema: At) -> Vec<SchemaId> {
         let document = self.document;
-        let mut places = Vec::new();
+        let (mut places, mut operands) = (Vec::new(), Vec::new());
         for &keyword in self.keywords(schema) {
             match document.key(keyword) {
                 "$ref" => places.extend(self.target(keyword)),
-                "allOf" | "anyOf" | "oneOf" | "dependencies" | "dependentSchemas" => {
+                "allOf" => {
+                    operands.extend(
+                        document
+                            .children(keyword)
+                            .iter()
+                            .filter_map(|&at| Some(self.part(at).ok()?.0)),
+                    );
+                }
+                "anyOf" | "oneOf" | "dependencies" | "dependentSchemas" => {
                     places.extend(document.children(keyword));
                 }
                 "not" | "propertyNames" | "if" => places.push(keyword),
@@ -35,11 +46,12 @@ impl<'a> Schemas<'a> {
             }
         }
         places.retain(|&at| matches!(document[at], Json::Object(_)));
-        places.into_iter().filter_map(|at| self.source(at).ok()).collect()
+        operands.extend(places.into_iter().filter_map(|at| self.source(at).ok()));
+        operands
     }
 
-    pub fn read(&mut self, schema: At) -> Outcome<Shapes<'a>> {
-        let (document, keywords) = (self.document, self.keywords(schema));
+    pub fn read(&mut self, schema: At, keywords: &[At]) -> Outcome<Shapes<'a>> {
+        let document = self.document;
         let mut shapes = self.read_assertions(keywords)?;
         // Working outwards from `properties` leaves names in the order in which they are written.
         let own =
@@ -49,9 +61,10 @@ impl<'a> Schemas<'a> {
             earlier.chain(keywords[own..].iter().map(|&keyword| (keyword, false)))
         {
             let outcome = match document.key(keyword) {
-                "$ref" | "allOf" | "anyOf" | "enum" | "const" => self
+                "$ref" | "anyOf" | "enum" | "const" => self
                     .operand(keyword)
                     .and_then(|operand| self.joined(&shapes, &operand, is_earlier)),
+                "allOf" => self.all_of(&shapes, keyword, is_earlier),
                 "oneOf" => self.exactly_one(&shapes, keyword, is_earlier),
                 _ => continue,
             };
@@ -95,14 +108,42 @@ impl<'a> Schemas<'a> {
             "$ref" => self.target(keyword).and_then(|target| self.shapes_at(target)),
             "const" => self.values(&[keyword]),
             "enum" => self.values(self.list(keyword)?),
-            "anyOf" => self.each_schema(keyword).map(|options| self.union(options.concat())),
-            _ => {
-                let parts = self.each_schema(keyword)?;
-                parts
-                    .iter()
-                    .try_fold(self.everything.clone(), |all, part| self.intersection(&all, part))
+            _ => self.each_schema(keyword).map(|options| self.union(options.concat())),
+        }
+    }
+
+    /// A member of `allOf`, and its `oneOf` if that is better applied with the others at hand: they
+    /// often require the property that tells its options apart.
+    fn part(&mut self, at: At) -> Outcome<(SchemaId, Option<At>)> {
+        let id = self.source(at)?;
+        let find =
+            |name| self.keywords(at).iter().copied().find(|&at| self.document.key(at) == name);
+        Ok(match (find("oneOf"), find("properties")) {
+            (Some(keyword), None) => (self.intern(Formula::BesidesOneOf(at)), Some(keyword)),
+            _ => (id, None),
+        })
+    }
+
+    fn all_of(
+        &mut self,
+        shapes: &Shapes<'a>,
+        keyword: At,
+        is_earlier: bool,
+    ) -> Outcome<Shapes<'a>> {
+        let (mut shapes, mut parts) = (shapes.clone(), self.list(keyword)?.to_vec());
+        if is_earlier {
+            parts.reverse();
+        }
+        for at in parts {
+            let (part, one_of) = self.part(at)?;
+            let part = self.shapes(part)?;
+            shapes = self.joined(&shapes, &part, is_earlier)?;
+            if let Some(keyword) = one_of {
+                let outcome = self.exactly_one(&shapes, keyword, is_earlier);
+                shapes = self.tolerate(keyword, outcome)?.unwrap_or(shapes);
             }
         }
+        Ok(shapes)
     }
 
     fn joined(
@@ -129,52 +170,71 @@ impl<'a> Schemas<'a> {
             .iter()
             .map(|option| self.joined(shapes, option, is_earlier))
             .collect::<Outcome<_>>()?;
-        let alone = met.iter().enumerate().map(|(index, shapes)| {
-            let mut rivals = options[..index].iter().chain(&options[index + 1..]);
-            rivals.try_fold(shapes.clone(), |shapes, rival| self.difference(&shapes, rival))
-        });
-        let alone = alone.collect::<Outcome<Vec<_>>>();
+        let alone = self.alone(&met, &options);
         // A lenient reading keeps what `anyOf` would ask.
-        let options = self.tolerate(keyword, alone)?.unwrap_or(met);
-        Ok(self.union(options.concat()))
+        Ok(self.tolerate(keyword, alone)?.unwrap_or_else(|| self.union(met.concat())))
+    }
+
+    /// What is in one of `kept` and in no other's `options`. Halving the lists lets a long run of
+    /// constants be taken away as one.
+    fn alone(&mut self, kept: &[Shapes<'a>], options: &[Shapes<'a>]) -> Outcome<Shapes<'a>> {
+        if kept.len() < 2 {
+            return Ok(kept.concat().into());
+        }
+        let (first, second) = (0..kept.len() / 2, kept.len() / 2..kept.len());
+        let mut shapes = Vec::new();
+        for (half, rivals) in [(first.clone(), second.clone()), (second, first)] {
+            let half = self.alone(&kept[half.clone()], &options[half])?;
+            let rivals = self.union(options[rivals].concat());
+            shapes.extend_from_slice(&self.difference(&half, &rivals)?);
+        }
+        Ok(self.union(shapes))
     }
 
     fn conditional(&mut self, shapes: &Shapes<'a>, schema: At, keyword: At) -> Outcome<Shapes<'a>> {
-        let mut branch = |name| match self.document.member(schema, name) {
-            Some(at) => {
-                self.shapes_at(at).and_then(|branch| self.intersection(shapes, &branch)).map(Some)
-            }
-            None => Ok(None),
-        };
-        let (then, otherwise) = (branch("then")?, branch("else")?);
-        if then.is_none() && otherwise.is_none() {
+        let branches = ["then", "else"].map(|name| self.document.member(schema, name));
+        if branches == [None, None] {
             return Ok(shapes.clone());
         }
         let condition = self.shapes_at(keyword)?;
-        let passing = self.intersection(then.as_ref().unwrap_or(shapes), &condition)?;
-        let failing = self.difference(otherwise.as_ref().unwrap_or(shapes), &condition)?;
-        Ok(self.union([passing, failing].concat()))
+        // The condition's properties come before a branch's, whichever way it goes.
+        let mut shapes = shapes.clone();
+        if let Some(Shape::Object(objects)) = condition.last() {
+            let free =
+                |&property| Property { schema: SchemaId::ANY, is_required: false, ..property };
+            shapes = self.within_type(
+                &shapes,
+                vec![Objects::with(objects.properties.iter().map(free)).into()],
+            )?;
+        }
+        let mut cases =
+            [self.intersection(&shapes, &condition)?, self.difference(&shapes, &condition)?];
+        for (case, branch) in cases.iter_mut().zip(branches) {
+            let branch = branch.map_or(Ok(self.everything.clone()), |at| self.shapes_at(at))?;
+            *case = self.intersection(case, &branch)?;
+        }
+        Ok(self.union(cases.concat()))
     }
 
     fn dependent(&mut self, shapes: &Shapes<'a>, keyword: At) -> Outcome<Shapes<'a>> {
-        let mut shapes = shapes.clone();
+        let (mut shapes, mut dependencies) = (shapes.clone(), Vec::new());
         for &dependency in self.members(keyword)? {
             let name = self.document.key(dependency);
-            let needs = match self.document[dependency] {
-                Json::Array(_) => {
-                    let needed = self.names(dependency)?.into_iter();
-                    [Objects::with(needed.map(|name| Property::required(name, SchemaId::ANY)))
-                        .into()]
-                    .into()
-                }
-                _ => self.shapes_at(dependency)?,
-            };
+            if let Json::Array(_) = self.document[dependency] {
+                let others = self.names(dependency)?.into_iter().filter(|&needed| needed != name);
+                dependencies.extend(others.map(|needed| [name, needed]));
+                continue;
+            }
+            let needs = self.shapes_at(dependency)?;
             let present = [Objects::with([Property::required(name, SchemaId::ANY)]).into()].into();
             let mut cases = self.intersection(&present, &needs)?.to_vec();
             cases.push(Objects::with([Property::optional(name, SchemaId::NONE)]).into());
             shapes = self.within_type(&shapes, cases)?;
         }
-        Ok(shapes)
+        let names: IndexSet<&str, FxBuildHasher> = dependencies.iter().flatten().copied().collect();
+        let named =
+            Objects::with(names.into_iter().map(|name| Property::optional(name, SchemaId::ANY)));
+        self.within_type(&shapes, vec![Objects { dependencies, ..named }.into()])
     }
 
     /// Holds the values of one type to `cases`, which are all of it, and leaves the others alone.

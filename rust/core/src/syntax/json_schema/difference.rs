@@ -138,6 +138,13 @@ impl<'a> Schemas<'a> {
                 }]));
             }
         }
+        for &[name, needed] in &objects.dependencies {
+            let pair = [
+                Property::required(name, SchemaId::ANY),
+                Property::optional(needed, SchemaId::NONE),
+            ];
+            breaches.push(Objects::with(pair));
+        }
         let mut names = Vec::from_iter(objects.properties.iter().map(|property| property.name));
         let exempting = |names: &[&'a str]| {
             Objects::with(names.iter().map(|name| Property::optional(name, SchemaId::ANY)))

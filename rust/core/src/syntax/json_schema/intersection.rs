@@ -218,7 +218,11 @@ impl<'a> Schemas<'a> {
             size,
             size_keyword,
             witnesses: Vec::new(),
+            dependencies: [&a.dependencies[..], &b.dependencies[..]].concat(),
         };
+        both.dependencies.sort();
+        both.dependencies.dedup();
+        self.spend(both.dependencies.len())?;
         let required =
             both.properties.iter().filter(|property| property.is_required).count() as u32;
         let possible =

@@ -32,6 +32,8 @@ pub(super) struct PatternId(u32);
 pub(super) enum Formula {
     /// The schema written here.
     Source(At),
+    /// That schema without its `oneOf`, which the `allOf` around it applies.
+    BesidesOneOf(At),
     /// The value written here.
     Value(At),
     /// The strings of a pattern.
@@ -178,7 +180,9 @@ impl<'a> Schemas<'a> {
     pub fn origin(&self, mut id: SchemaId) -> Option<At> {
         loop {
             id = match self.formula(id) {
-                Formula::Source(at) | Formula::Value(at) => return Some(*at),
+                Formula::Source(at) | Formula::BesidesOneOf(at) | Formula::Value(at) => {
+                    return Some(*at);
+                }
                 Formula::Matching(_) => return None,
                 Formula::All(parts) => *parts.first()?,
                 Formula::Not(inner) => *inner,
@@ -238,7 +242,7 @@ impl<'a> Schemas<'a> {
 
     fn operands(&mut self, id: SchemaId) -> Vec<SchemaId> {
         match *self.formula(id) {
-            Formula::Source(at) => self.applied_in_place(at),
+            Formula::Source(at) | Formula::BesidesOneOf(at) => self.applied_in_place(at),
             Formula::All(ref parts) => parts.to_vec(),
             Formula::Not(inner) => vec![inner],
             Formula::Value(_) | Formula::Matching(_) => Vec::new(),
@@ -248,7 +252,12 @@ impl<'a> Schemas<'a> {
     fn reduce(&mut self, id: SchemaId) -> Outcome<Shapes<'a>> {
         self.spend(1)?;
         match self.formula(id).clone() {
-            Formula::Source(at) => self.read(at),
+            Formula::Source(at) => self.read(at, self.keywords(at)),
+            Formula::BesidesOneOf(at) => {
+                let mut keywords = self.keywords(at).to_vec();
+                keywords.retain(|&keyword| self.document.key(keyword) != "oneOf");
+                self.read(at, &keywords)
+            }
             Formula::Value(at) => self.values(&[at]),
             Formula::Matching(pattern) => {
                 Ok([Strings { matched: vec![pattern], ..Default::default() }.into()].into())

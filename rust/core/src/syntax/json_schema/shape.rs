@@ -238,6 +238,8 @@ pub(super) struct Objects<'a> {
     /// For the members that are not among `properties`.
     pub rules: Vec<Rule>,
     pub witnesses: Vec<Witness<'a>>,
+    /// Pairs of properties, where the first can't be present without the second.
+    pub dependencies: Vec<[&'a str; 2]>,
     pub size: Count,
     /// A keyword that bounds the size.
     pub size_keyword: Option<At>,

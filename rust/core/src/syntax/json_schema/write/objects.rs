@@ -1,5 +1,6 @@
 //! Objects: their properties in order, then the extra members.
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::super::schemas::SchemaId;
@@ -15,6 +16,25 @@ struct Need {
     size: Count,
     /// A bit for each witness that has not been seen.
     witnesses: u32,
+    /// A bit for each property that a dependency has bound to be there, or not to be.
+    present: u64,
+    absent: u64,
+}
+
+/// A property's part in the dependencies. Of each pair, the earlier one binds the later.
+#[derive(Debug, Clone, Copy, Default)]
+struct Ties {
+    own_bit: u64,
+    /// Those that must be present if it is, and those that must be absent if it is.
+    needs: u64,
+    is_needed_by: u64,
+}
+
+/// What one property can do about a `Need`.
+struct Choices {
+    need: Need,
+    if_absent: Option<Need>,
+    if_present: SmallVec<[Way; 1]>,
 }
 
 /// The ways to finish an object from some point on.
@@ -44,16 +64,18 @@ impl<'a> Writer<'a> {
         let start = Need {
             size: self.enforced_size(objects, &regions)?,
             witnesses: (1 << objects.witnesses.len()) - 1,
+            present: 0,
+            absent: 0,
         };
         let mut layers = Vec::with_capacity(objects.properties.len());
         let mut needs: SmallVec<[Need; 2]> = smallvec![start];
-        for property in &objects.properties {
-            let mut layer = SmallVec::<[(Need, SmallVec<[Way; 1]>); 1]>::new();
-            for &need in &needs {
-                layer.push((need, self.ways(objects, property, need)?));
+        for (property, ties) in objects.properties.iter().zip(ties(objects)?) {
+            let mut layer = SmallVec::<[Choices; 1]>::new();
+            for need in std::mem::take(&mut needs) {
+                let choices = self.choices(objects, property, ties, need)?;
+                needs.extend(choices.if_present.iter().map(|way| way.1).chain(choices.if_absent));
+                layer.push(choices);
             }
-            needs.retain(|_| !property.is_required);
-            needs.extend(layer.iter().flat_map(|(_, ways)| ways).map(|way| way.1));
             needs.sort_unstable();
             needs.dedup();
             layers.push(layer);
@@ -67,10 +89,10 @@ impl<'a> Writer<'a> {
         for (property, layer) in objects.properties.iter().zip(layers).rev() {
             let later = std::mem::take(&mut rests);
             let rest_for = |need: Need| later[later.partition_point(|rest| rest.0 < need)].1;
-            for (need, ways) in layer {
-                let absent = Rest { may_close: false, members: ExprId::NOTHING };
-                let mut rest = if property.is_required { absent } else { rest_for(need) };
-                for (schema, next) in ways {
+            for Choices { need, if_absent, if_present } in layer {
+                let mut rest =
+                    if_absent.map_or(Rest { may_close: false, members: ExprId::NOTHING }, rest_for);
+                for (schema, next) in if_present {
                     let member = self.member(property.name, schema, rest_for(next))?;
                     rest.members = self.exprs.alt([member, rest.members]);
                 }
@@ -108,18 +130,35 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// The ways in which `property` can be present.
+    fn choices(
+        &mut self,
+        objects: &Objects,
+        property: &Property,
+        ties: Ties,
+        need: Need,
+    ) -> Outcome<Choices> {
+        self.schemas.spend(8)?;
+        let (present, absent) = (need.present & !ties.own_bit, need.absent & !ties.own_bit);
+        let may_be_absent = !property.is_required && present == need.present;
+        let if_absent =
+            may_be_absent.then_some(Need { present, absent: absent | ties.is_needed_by, ..need });
+        let if_present = match need.size.less(1) {
+            Some(size) if property.schema != SchemaId::NONE && absent == need.absent => {
+                self.ways(objects, property, Need { size, present: present | ties.needs, ..need })?
+            }
+            _ => SmallVec::new(),
+        };
+        Ok(Choices { need, if_absent, if_present })
+    }
+
+    /// The ways in which `property` can be present: as each witness, or not.
     fn ways(
         &mut self,
         objects: &Objects,
         property: &Property,
         need: Need,
     ) -> Outcome<SmallVec<[Way; 1]>> {
-        self.schemas.spend(8)?;
-        let Some(size) = need.size.less(1).filter(|_| property.schema != SchemaId::NONE) else {
-            return Ok(SmallVec::new());
-        };
-        let mut ways: SmallVec<[Way; 1]> = smallvec![(property.schema, Need { size, ..need })];
+        let mut ways: SmallVec<[Way; 1]> = smallvec![(property.schema, need)];
         for (index, witness) in objects.witnesses.iter().enumerate() {
             if need.witnesses >> index & 1 == 0
                 || !self.schemas.may_be_witness(property.name, witness)?
@@ -185,7 +224,7 @@ impl<'a> Writer<'a> {
         let root = self.keys(keys, &[]);
         let exprs = std::mem::replace(&mut self.exprs, kept.0);
         self.speller = kept.1;
-        self.schemas.spend(4 * exprs.len())?;
+        self.schemas.spend(8 * exprs.len())?;
         Ok(lower_plainly(&exprs, &[root?])?.roots[0].is_live())
     }
 
@@ -265,4 +304,34 @@ impl<'a> Writer<'a> {
         };
         Ok(self.exprs.seq(parts))
     }
+}
+
+fn ties(objects: &Objects) -> Outcome<Vec<Ties>> {
+    let mut ties = vec![Ties::default(); objects.properties.len()];
+    if objects.dependencies.is_empty() {
+        return Ok(ties);
+    }
+    let places: FxHashMap<_, _> =
+        objects.properties.iter().map(|property| property.name).zip(0..).collect();
+    let mut bits = (0..u64::BITS).map(|bit| 1 << bit);
+    for pair in &objects.dependencies {
+        let [dependent, needed]: [usize; 2] = pair.map(|name| places[name]);
+        let later = &mut ties[dependent.max(needed)];
+        if later.own_bit == 0 {
+            let too_many = || {
+                Refusal::new(format!(
+                    "has dependencies on over {} properties, the limit",
+                    u64::BITS
+                ))
+            };
+            later.own_bit = bits.next().ok_or_else(too_many)?;
+        }
+        let bit = later.own_bit;
+        if dependent < needed {
+            ties[dependent].needs |= bit;
+        } else {
+            ties[needed].is_needed_by |= bit;
+        }
+    }
+    Ok(ties)
 }
