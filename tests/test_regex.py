@@ -82,6 +82,8 @@ def test_random_patterns_agree_with_python(seed):
         (r"(?Rm)a\r^\nb|c", ["c"], ["a\r\nb"]),
         (r"(\b\w+\b ?){2,1000}", ["a b", "ab " * 1000], ["ab", "a " * 1001]),
         (r"[\p{Greek}&&\p{Lu}]", ["Ω"], ["ω", "A"]),
+        (r"(\w+ ?){2,}", ["ab", "a bc "], ["a", "a  b"]),
+        ("(a*b+|c{2,})+", ["aabbcc", "ccc"], ["ba", "bc"]),
         ("a{100000}", ["a" * 100_000], ["a" * 99_999]),
     ],
 )

@@ -25,9 +25,9 @@ const FORMATS: [Format; 18] = [
     whole("date-time", || format!("{}[Tt]{}", date(), time())),
     whole("duration", duration),
     whole("email", email),
-    whole("hostname", hostname),
+    whole("hostname", || hostname("([A-Za-z0-9-]{0,61}[A-Za-z0-9])?")),
     Format { name: "idn-email", source: email, is_partial: true },
-    Format { name: "idn-hostname", source: hostname, is_partial: true },
+    Format { name: "idn-hostname", source: || hostname("(-?[A-Za-z0-9]){0,31}"), is_partial: true },
     whole("ipv4", ipv4),
     whole("ipv6", ipv6),
     whole("uri", || uri("", false)),
@@ -112,8 +112,8 @@ fn email() -> String {
     format!(r"{atom}(\.{atom})*@{label}(\.{label})*")
 }
 
-fn hostname() -> String {
-    let label = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
+fn hostname(rest_of_label: &str) -> String {
+    let label = format!("[A-Za-z0-9]{rest_of_label}");
     format!(r"{label}(\.{label})*")
 }
 
@@ -159,7 +159,7 @@ fn uri(more: &str, may_be_relative: bool) -> String {
 
 /// RFC 6570, without the operators that it reserves.
 fn uri_template() -> String {
-    let letter = format!("([A-Za-z0-9_]|%{HEX}{HEX})");
+    let letter = "[A-Za-z0-9_]";
     let variable = format!(r"{letter}(\.?{letter})*(:[1-9][0-9]{{0,2}}|\*)?");
     format!(r"([!#$&(-;=?-\[\]_a-z~{UCS}]|%{HEX}{HEX}|\{{[+#./;?&]?{variable}(,{variable})*\}})*")
 }

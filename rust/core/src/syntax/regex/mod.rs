@@ -118,7 +118,7 @@ fn with_outer_anchors(
     let [left, right] = [before, after].map(|margin| margin.unwrap_or(ExprId::EMPTY));
     match hir.kind() {
         _ if hir.properties().look_set().is_empty() => {
-            let body = plain(exprs, hir);
+            let body = plain(exprs, hir, false);
             Some(exprs.seq([left, body, right]))
         }
         HirKind::Look(Look::Start) => before.and(Some(right)),
@@ -143,23 +143,29 @@ fn with_outer_anchors(
 }
 
 /// Lowers a pattern that holds no assertion.
-fn plain(exprs: &mut Exprs, hir: &Hir) -> ExprId {
-    let mut each = |parts: &[Hir]| Vec::from_iter(parts.iter().map(|part| plain(exprs, part)));
+///
+/// Where `hir` alone can make up a round of an endless repeat, it `is_looped` and need not repeat
+/// itself. So `(\w+ ?)+` becomes `(\w ?)+`, one loop whose masks are quick.
+fn plain(exprs: &mut Exprs, hir: &Hir, is_looped: bool) -> ExprId {
     match hir.kind() {
         HirKind::Empty | HirKind::Look(_) => ExprId::EMPTY,
         HirKind::Literal(literal) => exprs.literal(&String::from_utf8_lossy(&literal.0)),
         HirKind::Class(class) => exprs.class(characters(class)),
-        HirKind::Capture(group) => plain(exprs, &group.sub),
+        HirKind::Capture(group) => plain(exprs, &group.sub, is_looped),
         HirKind::Repetition(repeat) => {
-            let body = plain(exprs, &repeat.sub);
-            exprs.repeat(body, repeat.min, repeat.max)
+            let is_needless = is_looped && repeat.min <= 1 && repeat.max != Some(0);
+            let body = plain(exprs, &repeat.sub, is_needless || repeat.max.is_none());
+            exprs.repeat(body, repeat.min, if is_needless { Some(1) } else { repeat.max })
         }
         HirKind::Concat(parts) => {
-            let parts = each(parts);
+            let solid = |part: &Hir| usize::from(part.properties().minimum_len() != Some(0));
+            let total: usize = parts.iter().map(solid).sum();
+            let lower = |part| plain(exprs, part, is_looped && solid(part) == total);
+            let parts = Vec::from_iter(parts.iter().map(lower));
             exprs.seq(parts)
         }
         HirKind::Alternation(options) => {
-            let options = each(options);
+            let options = Vec::from_iter(options.iter().map(|hir| plain(exprs, hir, is_looped)));
             exprs.alt(options)
         }
     }

@@ -235,7 +235,13 @@ impl<'a> Writer<'a> {
         let undeclared = Shape::from(Strings { except, ..Strings::default() });
         let shapes = self.schemas.shapes(keys)?;
         let shapes = self.schemas.intersection(&shapes, &[undeclared].into())?;
-        self.any_of(&shapes)
+        let mut options = Vec::new();
+        for shape in shapes.iter() {
+            if let Shape::String(strings) = shape {
+                options.push(self.key(strings)?);
+            }
+        }
+        Ok(self.exprs.alt(options))
     }
 
     /// One extra member that is also in `within`, and the space after it.

@@ -8,10 +8,24 @@ use crate::automaton::{CharSet, ExprId};
 
 impl Writer<'_> {
     pub(super) fn strings(&mut self, strings: &Strings) -> Outcome<ExprId> {
+        self.quoted(strings, &CharSet::any())
+    }
+
+    /// Validators differ on how `.` and `$` treat line ends, so no key may use one to slip past a
+    /// pattern.
+    pub(super) fn key(&mut self, strings: &Strings) -> Outcome<ExprId> {
+        if strings.unmatched.is_empty() {
+            return self.strings(strings);
+        }
+        self.quoted(strings, &CharSet::from_iter("\n\r\u{2028}\u{2029}".chars()).negated())
+    }
+
+    /// Where no pattern says what the characters are, they come from `alphabet`.
+    fn quoted(&mut self, strings: &Strings, alphabet: &CharSet) -> Outcome<ExprId> {
         let quote = self.exprs.char('"');
         let body = match &strings.only {
             Some(texts) => self.listed(texts)?,
-            None => self.described(strings, quote)?,
+            None => self.described(strings, alphabet, quote)?,
         };
         Ok(self.exprs.seq([quote, body]))
     }
@@ -27,7 +41,12 @@ impl Writer<'_> {
     }
 
     /// Every operand holds the closing quote, where alone an excluded text differs from the rest.
-    fn described(&mut self, strings: &Strings, quote: ExprId) -> Outcome<ExprId> {
+    fn described(
+        &mut self,
+        strings: &Strings,
+        alphabet: &CharSet,
+        quote: ExprId,
+    ) -> Outcome<ExprId> {
         let mut length = strings.length;
         let mut kept = Vec::new();
         for &id in &strings.matched {
@@ -49,7 +68,7 @@ impl Writer<'_> {
         if kept.is_empty() || length != Count::default() {
             let character = match kept.is_empty() && removed == ExprId::NOTHING {
                 true => self.speller.any(&mut self.exprs),
-                false => self.speller.one_of(&mut self.exprs, &CharSet::any()),
+                false => self.speller.one_of(&mut self.exprs, alphabet),
             };
             let characters = self.exprs.repeat(character, length.min, length.max);
             kept.push(self.exprs.seq([characters, quote]));
