@@ -55,7 +55,7 @@ impl Matcher {
     /// Overwrite one row of an int32 array with the tokens that may come next.
     #[pyo3(signature = (bitmask, row=None), text_signature = "($self, bitmask, row=0)")]
     fn fill_bitmask(
-        &mut self,
+        &self,
         bitmask: &Bound<'_, PyAny>,
         row: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
@@ -69,7 +69,7 @@ impl Matcher {
     }
 
     /// The mask as a new torch tensor of one row.
-    fn bitmask<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+    fn bitmask<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let module = py.import(intern!(py, "tokensieve._bitmask"))?;
         let bitmask = module
             .call_method1(intern!(py, "allocate_bitmask"), (1, self.0.vocabulary().size()))?;
@@ -83,7 +83,7 @@ impl Matcher {
     }
 
     /// How many of `tokens` would be taken in turn. The matcher does not move.
-    fn validate(&mut self, tokens: &Bound<'_, PyAny>) -> PyResult<usize> {
+    fn validate(&self, tokens: &Bound<'_, PyAny>) -> PyResult<usize> {
         let listed =
             tokens.try_iter().map_err(|_| wrong_type("tokens", "a list of ids", tokens))?;
         let tokens: Vec<u32> =
@@ -116,7 +116,7 @@ impl Matcher {
     }
 
     /// The bytes that every completion begins with.
-    fn forced_bytes<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+    fn forced_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         Ok(PyBytes::new(py, &self.0.forced_bytes().map_err(raise)?))
     }
 
@@ -145,8 +145,8 @@ pub fn fill_bitmasks(matchers: &Bound<'_, PyAny>, bitmask: &Bound<'_, PyAny>) ->
     };
     let listed =
         matchers.try_iter().map_err(|_| wrong_type("matchers", "a list of Matchers", matchers))?;
-    // Forks, so that one matcher may stand in several rows.
-    let mut forks: Vec<core::Matcher> = listed.map(fork).collect::<PyResult<_>>()?;
+    // Forks, so that other threads may move the matchers meanwhile.
+    let forks: Vec<core::Matcher> = listed.map(fork).collect::<PyResult<_>>()?;
     let mut rows = Rows::<i32>::new(bitmask, "the bitmask")?;
     if rows.count < forks.len() {
         let (rows, count) = (rows.count, forks.len());
@@ -154,6 +154,6 @@ pub fn fill_bitmasks(matchers: &Bound<'_, PyAny>, bitmask: &Bound<'_, PyAny>) ->
             "the bitmask has {rows} rows, too few for {count} matchers"
         )));
     }
-    let mut jobs: Vec<_> = forks.iter_mut().zip(rows.rows_mut("the bitmask")?).collect();
+    let mut jobs: Vec<_> = forks.iter().zip(rows.rows_mut("the bitmask")?).collect();
     bitmask.py().detach(|| core::fill_bitmasks(&mut jobs)).map_err(raise)
 }

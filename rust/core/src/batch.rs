@@ -12,7 +12,7 @@ use crate::matcher::Matcher;
 const PATIENCE: Duration = Duration::from_micros(300);
 const MOST_THREADS: usize = 8;
 
-type Job<'a> = (&'a mut Matcher, &'a mut [u32]);
+type Job<'a> = (&'a Matcher, &'a mut [u32]);
 
 /// Fills each row from its matcher. No thread outlives the call, so it works after a `fork`.
 pub fn fill_bitmasks(jobs: &mut [Job]) -> Result<()> {

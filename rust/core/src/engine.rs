@@ -1,7 +1,7 @@
 //! Owns the caches of one vocabulary, and keeps them within a budget.
 //!
 //! Each constraint's states and masks live in a *generation*. When the budget is passed, every
-//! generation is retired. A matcher notices at its next step and carries its one state over into
+//! generation is retired. A matcher notices after its next token and carries its one state over into
 //! a new generation, and the old one is freed when the last matcher has left.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};

@@ -17,6 +17,8 @@ mod matcher;
 mod place;
 mod sample;
 pub mod syntax;
+#[cfg(test)]
+mod tests;
 mod verdict;
 mod vocabulary;
 

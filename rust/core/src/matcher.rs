@@ -99,10 +99,9 @@ impl Matcher {
     }
 
     /// Overwrites `row` with the tokens that may come next. Words past the vocabulary become 0.
-    pub fn fill_bitmask(&mut self, row: &mut [u32]) -> Result<()> {
+    pub fn fill_bitmask(&self, row: &mut [u32]) -> Result<()> {
         self.check_row(row)?;
         let (row, beyond) = row.split_at_mut(self.vocabulary().mask_words());
-        self.leave_retired_generation()?;
         let (state, context, left) =
             (&self.latest.state, self.engine.context(), self.tokens_left());
         let (mask, is_accepting) = self.engine.with_masker(&self.generation, |masker| {
@@ -133,11 +132,15 @@ impl Matcher {
     /// Takes `token` if the mask allows it, and says whether it did.
     pub fn advance(&mut self, token: u32) -> Result<bool> {
         self.vocabulary().check_token(token)?;
-        self.leave_retired_generation()?;
         let next =
             self.engine.with_masker(&self.generation, |masker| self.state_after(masker, token))?;
         let Some(state) = next else { return Ok(false) };
         self.latest = self.latest.then(token, state);
+        // Moving only now keeps a state's mask and its next step in one generation, where they
+        // agree on every witness. If it takes too much work, the old generation still serves.
+        if self.generation.is_retired() {
+            let _ = self.move_to_current_generation();
+        }
         Ok(true)
     }
 
@@ -175,8 +178,7 @@ impl Matcher {
     }
 
     /// How many of `tokens` would be taken in turn.
-    pub fn validate(&mut self, tokens: &[u32]) -> Result<usize> {
-        self.leave_retired_generation()?;
+    pub fn validate(&self, tokens: &[u32]) -> Result<usize> {
         let mut fork = self.clone();
         for (count, &token) in tokens.iter().enumerate() {
             if !fork.advance(token)? {
@@ -206,14 +208,16 @@ impl Matcher {
     }
 
     pub fn reset(&mut self) {
+        if self.generation.is_retired() {
+            self.generation = self.engine.generation(&self.compiled);
+        }
         // The first state is part of every generation.
         let state = State { generation: self.generation.id, ..self.first.state.clone() };
         self.latest = self.first.restated(state);
     }
 
     /// The bytes that every completion begins with.
-    pub fn forced_bytes(&mut self) -> Result<Vec<u8>> {
-        self.leave_retired_generation()?;
+    pub fn forced_bytes(&self) -> Result<Vec<u8>> {
         let mut term = self.latest.state.term;
         self.engine.with_masker(&self.generation, |Masker { automaton, .. }| {
             let mut forced = Vec::new();
@@ -245,11 +249,6 @@ impl Matcher {
             }
             (_, witness) => Ok(witness.clone()),
         }
-    }
-
-    #[inline]
-    fn leave_retired_generation(&mut self) -> Limited<()> {
-        if self.generation.is_retired() { self.move_to_current_generation() } else { Ok(()) }
     }
 
     #[cold]
