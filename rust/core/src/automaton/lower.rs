@@ -174,10 +174,19 @@ impl Lowering<'_> {
     /// `head` then `tail`. A narrow branch takes the tail into its edges, so that a literal or a
     /// trie is branches all the way down and can be walked without making states.
     fn prepend(&mut self, head: Term, tail: Term, depth: usize) -> Term {
-        const NARROW: usize = 3;
+        const NARROW: usize = 10;
+        let width = |edges: &[Edge]| {
+            edges
+                .iter()
+                .take(NARROW + 1)
+                .map(|edge| usize::from(edge.last - edge.first) + 1)
+                .sum::<usize>()
+        };
         match self.automaton.terms.node(head) {
             Node::Branch { edges, accepting: false }
-                if depth > 0 && tail > Term::END && edges.range().len() <= NARROW =>
+                if depth > 0
+                    && tail > Term::END
+                    && width(self.automaton.terms.edges(edges)) <= NARROW =>
             {
                 let mut edges = SmallVec::<[Edge; NARROW]>::from(self.automaton.terms.edges(edges));
                 for edge in &mut edges {

@@ -6,6 +6,7 @@
 
 mod byteset;
 mod charset;
+mod compare;
 mod components;
 mod copy;
 mod expr;

@@ -227,7 +227,7 @@ impl Terms {
 
     /// Whether a repeat of `body` is a *loop*: an innermost repeat of plain bytes, which states
     /// keep whole so that its tokens can be shared among all the places where it stands.
-    pub(super) fn is_loop_body(&self, body: Term) -> bool {
+    pub fn is_loop_body(&self, body: Term) -> bool {
         let traits = self.traits(body);
         !traits.recursive && !traits.tokens && traits.product_depth == 0 && traits.loop_depth <= 1
     }

@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use super::recipe::{Bits, Mask};
 use super::{Context, Masker};
-use crate::automaton::{ByteSet, Item, Node, Term};
+use crate::automaton::{ByteSet, Term};
 use crate::error::Limited;
 use crate::vocabulary::trie::{ROOT, Trie};
 
-/// An exclusion that begins with at most this many bytes is followed on its own.
+/// An exclusion that begins with at most this many bytes changes little.
 const NARROW_EXCLUSION: u32 = 96;
 /// A walk that visits this many nodes is worth sparing later states.
-const COSTLY_WALK: usize = if cfg!(test) { 4 } else { 2000 };
-const REFERENCES: usize = 12;
+const COSTLY_WALK: usize = if cfg!(test) { 4 } else { 1000 };
+const REFERENCES: usize = 24;
 
-/// A state whose mask was costly, for others to be compared with.
-#[derive(Debug)]
+/// A state whose mask others start from.
+#[derive(Debug, Clone)]
 pub(super) struct Reference {
     term: Term,
     bits: Arc<Bits>,
@@ -26,28 +26,28 @@ pub(super) struct Reference {
 impl Masker {
     pub(super) fn product_mask(&mut self, context: Context, term: Term) -> Limited<Mask> {
         let trie = &context.vocabulary.spelling(false).trie;
-        if let Some(relaxed) = self.without_exclusions(term)? {
+        let (relaxed, excluded) = self.automaton.without_exclusions(term)?;
+        if excluded.len() <= NARROW_EXCLUSION {
+            // As in "any key but these". It only loses tokens, so none that was cleared comes back.
             let mut mask = Mask::clone(&*self.mask(context, relaxed, false)?);
-            self.clear_excluded(trie, term, &mut mask)?;
+            self.walk_differences(trie, term, relaxed, true, &mut mask)?;
             return Ok(mask);
         }
         let mut mask = Mask::default();
-        let cost = match self.nearest_reference(trie, term)? {
-            Some(index) => {
-                // The useful ones stay at the back, and the front is dropped.
-                let reference = self.references.remove(index);
-                mask = Mask::of_bits(reference.bits.clone(), reference.farthest);
-                let known = reference.term;
-                self.references.push(reference);
-                self.walk_differences(trie, term, known, &mut mask)?
+        let is_worth_keeping = match self.nearest_reference(trie, term)? {
+            Some(Reference { term: known, bits, farthest }) => {
+                mask = Mask::of_bits(bits, farthest);
+                let cost = self.walk_differences(trie, term, known, false, &mut mask)?;
+                // A plainer state differs less from those to come.
+                cost >= COSTLY_WALK || self.automaton.width(term)? < self.automaton.width(known)?
             }
             None => {
                 mask.admit(trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
                 self.walk_plainly(trie, ROOT, term, &mut mask)?;
-                mask.tokens.len()
+                mask.tokens.len() >= COSTLY_WALK
             }
         };
-        if cost < COSTLY_WALK {
+        if !is_worth_keeping {
             return Ok(mask);
         }
         let bits = context.shared.bits_of(&mask, context.vocabulary.mask_words());
@@ -58,93 +58,40 @@ impl Masker {
         Ok(Mask::of_bits(bits, mask.farthest))
     }
 
-    /// `term` with nothing excluded, if its products are all like "any key but these".
-    fn without_exclusions(&mut self, term: Term) -> Limited<Option<Term>> {
-        if self.excluded_bytes(term)?.len() > NARROW_EXCLUSION {
-            return Ok(None);
-        }
-        let automaton = &mut self.automaton;
-        let mut options = Vec::new();
-        for index in automaton.items(term)? {
-            let Item { mut head, tail } = automaton.item(index);
-            if let Node::Product { all, .. } = automaton.terms.node(head) {
-                head = automaton.terms.list(all)[0];
-            }
-            // Where a head may be empty, the relaxed state would gain its tail's tokens.
-            if automaton.terms.is_accepting(head) {
-                return Ok(None);
-            }
-            options.push(automaton.terms.seq(head, tail));
-        }
-        Ok(Some(automaton.terms.alt(&options)))
-    }
-
-    /// The bytes after which `term`'s products may still matter.
-    fn excluded_bytes(&mut self, term: Term) -> Limited<ByteSet> {
-        let automaton = &mut self.automaton;
-        let mut bytes = ByteSet::default();
-        for index in automaton.items(term)? {
-            if let Node::Product { all, none } = automaton.terms.node(automaton.item(index).head) {
-                bytes |= if all.range().len() == 1 {
-                    automaton.first_bytes(none)?
-                } else {
-                    ByteSet::ALL
-                };
-            }
-        }
-        Ok(bytes)
-    }
-
-    /// Clears the tokens that `term` refuses along the paths of its exclusions. Off those paths
-    /// it is the same as the relaxed state.
-    fn clear_excluded(&mut self, trie: &Trie, term: Term, mask: &mut Mask) -> Limited<()> {
-        let mut pending = vec![(ROOT, term)];
-        while let Some((node, term)) = pending.pop() {
-            mask.admit(&[], self.automaton.terms.shortest(term));
-            for byte in self.excluded_bytes(term)?.iter() {
-                let Some(child) = trie.child(node, byte) else { continue };
-                match self.automaton.next(term, byte)? {
-                    Term::DEAD => mask.cleared.extend_from_slice(trie.tokens_from(child)),
-                    next => pending.push((child, next)),
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// The reference that spares the most work, judged by the first byte, if any spares some.
-    fn nearest_reference(&mut self, trie: &Trie, term: Term) -> Limited<Option<usize>> {
+    fn nearest_reference(&mut self, trie: &Trie, term: Term) -> Limited<Option<Reference>> {
         let automaton = &mut self.automaton;
-        let mut steps = Vec::with_capacity(256);
+        let mut weights = [0; 256];
         for (label, child) in trie.children(ROOT) {
-            steps.push((label, automaton.next(term, label)?, trie.tokens_from(child).len() as i64));
+            weights[usize::from(label)] = trie.tokens_from(child).len();
         }
-        let mut best = (0, None);
+        let weight = |bytes: ByteSet| bytes.iter().map(|b| weights[usize::from(b)]).sum::<usize>();
+        let first_bytes = automaton.first_bytes(term)?;
+        let mut best = (weight(first_bytes), None);
         for (index, reference) in self.references.iter().enumerate().rev() {
-            let mut spared = 0;
-            for &(label, ours, weight) in &steps {
-                spared += match (ours, automaton.next(reference.term, label)?) {
-                    (_, Term::DEAD) => 0,
-                    (Term::DEAD, _) => -weight / 8,
-                    (ours, theirs) if ours == theirs => weight,
-                    // They may well meet a byte or two further on.
-                    _ => weight / 4,
-                };
-            }
-            if spared > best.0 {
-                best = (spared, Some(index));
+            let differing = automaton.differing_bytes(term, reference.term)?;
+            // Where both go on, they may well meet a byte or two later.
+            let shared = differing & first_bytes & automaton.first_bytes(reference.term)?;
+            let cost = weight(differing) - weight(shared) / 2;
+            if cost < best.0 {
+                best = (cost, Some(index));
             }
         }
-        Ok(best.1)
+        // The useful ones stay at the back, and the front is dropped.
+        let Some(index) = best.1 else { return Ok(None) };
+        self.references[index..].rotate_left(1);
+        Ok(self.references.last().cloned())
     }
 
     /// Turns the mask of `known` into that of `term`, skipping each subtree where the two states
-    /// meet. Returns the number of nodes visited.
+    /// meet. `is_relaxed` says that `known` is `term` without its exclusions. Returns the number
+    /// of nodes visited.
     fn walk_differences(
         &mut self,
         trie: &Trie,
         term: Term,
         known: Term,
+        is_relaxed: bool,
         mask: &mut Mask,
     ) -> Limited<usize> {
         let automaton = &mut self.automaton;
@@ -158,7 +105,16 @@ impl Masker {
             } else {
                 mask.cleared.extend_from_slice(trie.tokens_at(node));
             }
-            for (label, child) in trie.children(node) {
+            if trie.is_leaf(node) {
+                continue;
+            }
+            let (compared, mut differing) = if is_relaxed {
+                automaton.without_exclusions(ours)?
+            } else {
+                (ours, ByteSet::default())
+            };
+            differing |= automaton.differing_bytes(compared, theirs)?;
+            for (label, child) in trie.children(node).filter(|child| differing.contains(child.0)) {
                 let (ours, theirs) = (automaton.next(ours, label)?, automaton.next(theirs, label)?);
                 if ours != theirs {
                     pending.push((child, ours, theirs));

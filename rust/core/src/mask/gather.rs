@@ -15,6 +15,9 @@ use crate::vocabulary::trie::{NodeId, ROOT, Trie};
 
 /// A subtree with fewer tokens is walked plainly, as that is quicker than looking anything up.
 const SMALL_SUBTREE: usize = if cfg!(test) { 3 } else { 48 };
+const LARGE_SUBTREE: usize = if cfg!(test) { 6 } else { 4096 };
+/// With this many first bytes, a term allows a good part of the vocabulary.
+const WIDE: u32 = if cfg!(test) { 2 } else { 24 };
 
 /// The work that is left in one trie.
 #[derive(Debug, Default)]
@@ -55,8 +58,14 @@ impl Masker {
     ) -> Limited<()> {
         while let Some((node, item)) = agenda.items.pop() {
             match self.automaton.terms.node(item.head) {
-                Node::Branch { .. } => self.follow_branch(trie, node, item, agenda, mask)?,
-                Node::Repeat { .. } => self.follow_loop(context, trie, node, item, agenda, mask)?,
+                Node::Branch { .. } => {
+                    let item = self.without_led_loops(context, trie, node, item, agenda, mask)?;
+                    self.follow_branch(trie, node, item, agenda, mask)?;
+                }
+                Node::Repeat { .. } => {
+                    let tokens = self.loop_tokens(context, trie, node, Term::END, item)?;
+                    self.follow_loop(trie, tokens, item, agenda, mask)?;
+                }
                 Node::Product { .. } => {
                     let term = self.automaton.terms.seq(item.head, item.tail);
                     self.walk_plainly(trie, node, term, mask)?;
@@ -104,6 +113,51 @@ impl Masker {
         })
     }
 
+    /// Takes the wide loops that follow a wide branch from the cache, along with that branch, as
+    /// in `[a-z] [a-z0-9]*`. Returns what is left of `item`.
+    #[inline]
+    fn without_led_loops(
+        &mut self,
+        context: Context,
+        trie: &Trie,
+        node: NodeId,
+        item: Item,
+        agenda: &mut Agenda,
+        mask: &mut Mask,
+    ) -> Limited<Item> {
+        let (lead, automaton) = (item.head, &mut self.automaton);
+        if trie.tokens_from(node).len() < LARGE_SUBTREE
+            || !automaton.terms.is_loop_body(lead)
+            || automaton.first_bytes(item.tail)?.len() < WIDE
+            || automaton.first_bytes(lead)?.len() < WIDE
+        {
+            return Ok(item);
+        }
+        let mut others =
+            vec![if automaton.terms.is_accepting(item.tail) { Term::END } else { Term::DEAD }];
+        let mut has_loop = false;
+        for index in automaton.items(item.tail)? {
+            let next = self.automaton.item(index);
+            let is_loop = matches!(self.automaton.terms.node(next.head), Node::Repeat { .. });
+            if is_loop
+                && !self.automaton.terms.is_accepting(lead)
+                && self.automaton.first_bytes(next.head)?.len() >= WIDE
+            {
+                let tokens = self.loop_tokens(context, trie, node, lead, next)?;
+                let head = self.automaton.terms.seq(lead, next.head);
+                self.follow_loop(trie, tokens, Item { head, tail: next.tail }, agenda, mask)?;
+                has_loop = true;
+            } else {
+                others.push(self.automaton.terms.seq(next.head, next.tail));
+            }
+        }
+        Ok(if has_loop {
+            Item { head: lead, tail: self.automaton.terms.alt(&others) }
+        } else {
+            item
+        })
+    }
+
     fn follow_branch(
         &mut self,
         trie: &Trie,
@@ -116,6 +170,9 @@ impl Masker {
             return Ok(());
         };
         let tail = item.tail;
+        if !tail.is_live() {
+            return Ok(());
+        }
         for index in 0..edges.range().len() {
             let terms = &self.automaton.terms;
             let edge = terms.edges(edges)[index];
@@ -144,14 +201,12 @@ impl Masker {
 
     fn follow_loop(
         &mut self,
-        context: Context,
         trie: &Trie,
-        node: NodeId,
+        tokens: Arc<LoopTokens>,
         item: Item,
         agenda: &mut Agenda,
         mask: &mut Mask,
     ) -> Limited<()> {
-        let tokens = self.loop_tokens(context, trie, node, item)?;
         let terms = &self.automaton.terms;
         let distance = terms.shortest(item.head).saturating_add(terms.shortest(item.tail));
         mask.include(&tokens.inside);

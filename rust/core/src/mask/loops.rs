@@ -5,20 +5,24 @@
 
 use std::sync::Arc;
 
+use regex_syntax::utf8::Utf8Sequences;
+
 use super::recipe::Mask;
 use super::walk::walk;
 use super::{Context, Masker};
 use crate::automaton::{ByteSet, Item, Node, Term, UNBOUNDED};
 use crate::error::Limited;
+use crate::vocabulary::kinds::Kinds;
 use crate::vocabulary::trie::{NodeId, Trie};
 
 /// An exit with more tokens than this stays where it is, instead of being copied.
-const LARGE_EXIT: usize = 512;
+const LARGE_EXIT: usize = if cfg!(test) { 4 } else { 512 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct LoopKey {
     trie: u64,
     node: NodeId,
+    lead: Option<u64>,
     body: u64,
     /// The counts, as far as one token can tell them apart.
     min: u32,
@@ -44,23 +48,31 @@ impl LoopTokens {
 }
 
 impl Masker {
-    /// The tokens below `node` for the loop that is `item`'s head.
+    /// The tokens below `node` for `lead` and then the loop that is `item`'s head. The lead is
+    /// `END`, or a branch such as the first letter of a name.
     pub(super) fn loop_tokens(
         &mut self,
         context: Context,
         trie: &Trie,
         node: NodeId,
+        lead: Term,
         item: Item,
     ) -> Limited<Arc<LoopTokens>> {
         let automaton = &mut self.automaton;
         let Node::Repeat { body, min, max } = automaton.terms.node(item.head) else {
             unreachable!("the head is a loop");
         };
-        let shape = || context.shared.shape_id(automaton.shape(body));
+        let mut shape_id = |term| {
+            *self
+                .shapes
+                .entry(term)
+                .or_insert_with(|| context.shared.shape_id(automaton.shape(term)))
+        };
         let key = LoopKey {
             trie: trie.id,
             node,
-            body: *self.shapes.entry(body).or_insert_with(shape),
+            lead: (lead != Term::END).then(|| shape_id(lead)),
+            body: shape_id(body),
             min: min.min(trie.depth as u32),
             max: if max as usize >= trie.depth { UNBOUNDED } else { max },
             overlap: automaton.first_bytes(body)? & automaton.first_bytes(item.tail)?,
@@ -68,9 +80,40 @@ impl Masker {
         if let Some(known) = context.shared.known_loop(&key) {
             return Ok(known);
         }
-        let tokens = Arc::new(self.walk_loop(context, trie, node, item.head, key.overlap)?);
+        let head = automaton.terms.seq(lead, item.head);
+        let tokens = Arc::new(self.walk_loop(context, trie, node, head, body, key.overlap)?);
         context.shared.keep_loop(key, tokens.clone());
         Ok(tokens)
+    }
+
+    /// The kinds of characters of which each is a whole round of a loop.
+    fn whole_rounds(&mut self, body: Term) -> Limited<Kinds> {
+        let automaton = &mut self.automaton;
+        let mut ascii = ByteSet::default();
+        for byte in automaton.first_bytes(body)?.iter().take_while(u8::is_ascii) {
+            let next = automaton.next(body, byte)?;
+            if automaton.terms.is_accepting(next) {
+                ascii.insert(byte);
+            }
+        }
+        let kinds = Kinds::covered_by(ascii);
+        for sequence in Utf8Sequences::new('\u{80}', char::MAX) {
+            let mut states = vec![body];
+            for range in sequence.as_slice() {
+                let steps = states
+                    .iter()
+                    .flat_map(|&state| (range.start..=range.end).map(move |byte| (state, byte)));
+                states = steps
+                    .map(|(state, byte)| automaton.next(state, byte))
+                    .collect::<Limited<_>>()?;
+                states.sort_unstable();
+                states.dedup();
+            }
+            if !states.iter().all(|&state| automaton.terms.is_accepting(state)) {
+                return Ok(kinds);
+            }
+        }
+        Ok(kinds.with(Kinds::NON_ASCII))
     }
 
     fn walk_loop(
@@ -79,16 +122,24 @@ impl Masker {
         trie: &Trie,
         start: NodeId,
         head: Term,
+        body: Term,
         overlap: ByteSet,
     ) -> Limited<LoopTokens> {
-        let own_bytes = self.automaton.first_bytes(head)?;
+        let (own_bytes, rounds) = (self.automaton.first_bytes(body)?, self.whole_rounds(body)?);
         let leaving: ByteSet =
             (0..=255).filter(|&b| !own_bytes.contains(b) || overlap.contains(b)).collect();
         let (mut inside, mut exits) = (Mask::default(), Vec::new());
         walk(&mut self.automaton, trie, start, head, |automaton, node, term| {
-            inside.tokens.extend(trie.tokens_at(node).iter().copied());
-            inside.farthest = inside.farthest.max(automaton.terms.shortest(term));
-            if automaton.terms.is_accepting(term) {
+            let distance = automaton.terms.shortest(term);
+            if matches!(automaton.terms.node(term), Node::Repeat { body: same, max, .. }
+                if same == body && trie.stays_within(node, rounds, max))
+            {
+                // A token may end three bytes short of a whole character.
+                inside.admit(trie.tokens_from(node), distance.saturating_add(3));
+                return Ok(false);
+            }
+            inside.admit(trie.tokens_at(node), distance);
+            if distance == 0 {
                 exits.extend(trie.children(node).filter(|c| leaving.contains(c.0)).map(|c| c.1));
             }
             Ok(true)
@@ -96,7 +147,11 @@ impl Masker {
         inside.farthest = inside.farthest.saturating_sub(self.automaton.terms.shortest(head));
 
         let word_count = context.vocabulary.mask_words();
-        let is_inside = inside.to_bits(word_count);
+        let inside = context.shared.compact(&inside, word_count);
+        let is_inside = match &inside.layers[..] {
+            [only] => only.clone(),
+            _ => inside.to_bits(word_count),
+        };
         let (mut large_exits, mut bytes, mut endings) = (Vec::new(), Vec::new(), Vec::new());
         for exit in exits {
             match trie.tokens_from(exit).iter().filter(|&&t| !is_inside.contains(t)).count() {
@@ -111,7 +166,7 @@ impl Masker {
             }
         }
         Ok(LoopTokens {
-            inside: context.shared.compact(&inside, word_count),
+            inside,
             exits: Trie::new(endings.into_iter().map(|(span, token)| (&bytes[span], token))),
             large_exits,
         })

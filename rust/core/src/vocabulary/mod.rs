@@ -1,6 +1,7 @@
 //! The bytes of each token, and their trie. It knows no grammar.
 
 mod huggingface;
+pub(crate) mod kinds;
 pub(crate) mod trie;
 
 use std::collections::BTreeMap;

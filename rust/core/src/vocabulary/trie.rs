@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::kinds::Kinds;
+
 pub(crate) type NodeId = u32;
 pub(crate) const ROOT: NodeId = 0;
 
@@ -32,6 +34,8 @@ pub(crate) struct Trie {
     /// The byte that leads to each node.
     labels: Vec<u8>,
     tokens: Vec<u32>,
+    /// For each node, the kinds of bytes below it and the length of the longest path down.
+    summaries: Vec<(Kinds, u32)>,
 }
 
 impl Trie {
@@ -69,9 +73,22 @@ impl Trie {
             nodes[index].child_count = (nodes.len() - first_child) as u32;
             pending.extend((first_child..nodes.len()).rev().map(|child| (child, depth + 1)));
         }
+        let mut summaries = vec![(Kinds::default(), 0); nodes.len()];
+        for (index, node) in nodes.iter().enumerate().rev() {
+            let has_key = node.own_end > node.tokens_start;
+            let own = has_key.then(|| Kinds::of_key(entries[node.tokens_start as usize].1));
+            let children =
+                node.first_child as usize..(node.first_child + node.child_count) as usize;
+            summaries[index] =
+                children.fold((own.unwrap_or_default(), 0), |(kinds, height), child| {
+                    let below = summaries[child].0.with(Kinds::of_byte(labels[child]));
+                    (kinds.with(below), height.max(summaries[child].1 + 1))
+                });
+        }
         Trie {
             id: unique_id(),
-            depth: entries.iter().map(|entry| entry.1.len()).max().unwrap_or(0),
+            depth: summaries[0].1 as usize,
+            summaries,
             tokens: entries.iter().map(|entry| entry.2).collect(),
             nodes,
             labels,
@@ -79,7 +96,7 @@ impl Trie {
     }
 
     pub fn bytes(&self) -> usize {
-        self.nodes.len() * (size_of::<Node>() + 1) + self.tokens.len() * 4 + size_of::<Self>()
+        self.nodes.len() * (size_of::<Node>() + 17) + self.tokens.len() * 4 + size_of::<Self>()
     }
 
     #[inline]
@@ -91,6 +108,13 @@ impl Trie {
     #[inline]
     pub fn is_leaf(&self, node: NodeId) -> bool {
         self.child_range(node).is_empty()
+    }
+
+    /// Whether every path down from `node` has only `kinds` of bytes, and at most `length`.
+    #[inline]
+    pub fn stays_within(&self, node: NodeId, kinds: Kinds, length: u32) -> bool {
+        let (below, height) = self.summaries[node as usize];
+        below.are_among(kinds) && height <= length
     }
 
     #[inline]
@@ -110,7 +134,10 @@ impl Trie {
     pub fn children_between(&self, node: NodeId, first: u8, last: u8) -> Range<NodeId> {
         let range = self.child_range(node);
         let labels = &self.labels[range.start as usize..range.end as usize];
-        let skipped = labels.partition_point(|&label| label < first);
+        let skipped = match labels.len() {
+            0..=8 => labels.iter().take_while(|&&label| label < first).count(),
+            _ => labels.partition_point(|&label| label < first),
+        };
         let count = labels[skipped..].iter().take_while(|&&label| label <= last).count();
         range.start + skipped as u32..range.start + (skipped + count) as u32
     }
