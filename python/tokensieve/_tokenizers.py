@@ -88,20 +88,22 @@ def _state(backend: Any) -> Hashable:
 
 
 def _read_tokenizers(backend: Any) -> Reading:
+    added = backend.get_added_tokens_decoder()
+    # The JSON has an added token as it was given, but the decoder sees it normalised.
+    pieces = {i: backend.id_to_token(i) for i, token in added.items() if not token.special}
     try:
-        table = _core.TokenTable.from_huggingface(backend.to_str())
+        table = _core.TokenTable.from_huggingface(backend.to_str(), pieces)
     except VocabularyError:
         raise
     except Exception as error:  # tokenizers raises the bare class for a part written in Python
         raise VocabularyError(f"this tokenizer can't be read exactly: {error}") from None
-    added = backend.get_added_tokens_decoder()
     return Reading(
         table,
         end_tokens=[
             i for i, token in added.items() if token.special and token.content in _END_NAMES
         ],
         decode=lambda tokenizer, ids: tokenizer.decode(ids),
-        added_tokens=[i for i, token in added.items() if not token.special],
+        added_tokens=list(pieces),
     )
 
 

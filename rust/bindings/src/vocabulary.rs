@@ -27,8 +27,14 @@ impl TokenTable {
     }
 
     #[staticmethod]
-    fn from_huggingface(py: Python<'_>, json: &str) -> PyResult<Self> {
-        py.detach(|| core::TokenTable::from_huggingface(json)).map(TokenTable).map_err(raise)
+    fn from_huggingface(
+        py: Python<'_>,
+        json: &str,
+        added_pieces: BTreeMap<u32, String>,
+    ) -> PyResult<Self> {
+        py.detach(|| core::TokenTable::from_huggingface(json, &added_pieces))
+            .map(TokenTable)
+            .map_err(raise)
     }
 
     fn __len__(&self) -> usize {

@@ -42,7 +42,7 @@ impl Expansions {
 }
 
 impl Automaton {
-    /// The indices of the items of `term`, for [`Self::item`]. No two have the same head.
+    /// The indices of the items of `term`, for [`Self::item`]. Their heads are distinct and descending.
     #[inline]
     pub fn items(&mut self, term: Term) -> Limited<std::ops::Range<usize>> {
         Ok(self.expansion(term)?.items.range())
@@ -51,6 +51,12 @@ impl Automaton {
     #[inline]
     pub fn item(&self, index: usize) -> Item {
         self.expansions.items[index]
+    }
+
+    pub fn begins_with_product(&mut self, term: Term) -> Limited<bool> {
+        let mut items = self.items(term)?;
+        Ok(items
+            .any(|index| matches!(self.terms.node(self.item(index).head), Node::Product { .. })))
     }
 
     /// The bytes that may come next. Only under a product does this hold some that can't.
@@ -158,7 +164,7 @@ impl Automaton {
         if items.is_sorted_by(|a, b| a.head > b.head) {
             return Ok(());
         }
-        items.sort_unstable();
+        items.sort_unstable_by(|a, b| b.cmp(a));
         for group in std::mem::take(items).chunk_by(|a, b| a.head == b.head) {
             let tails: TermList = group.iter().map(|item| item.tail).collect();
             items.push(Item { head: group[0].head, tail: self.union(&tails)? });

@@ -49,7 +49,7 @@ impl Automaton {
 
     pub(super) fn undecided_step(&mut self, product: Term, symbol: Symbol) -> Limited<Term> {
         let (mut all, none) = self.operands(product);
-        self.spend(all.len())?;
+        self.spend(2 + all.len())?;
         if let Symbol::Token(token) = symbol
             && !self.any_terminal_takes(&all, token)?
         {

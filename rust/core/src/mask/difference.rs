@@ -1,7 +1,10 @@
 //! Masks of states that hold a product. A product can't be split into items, but its mask is
 //! usually close to one that we have.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::recipe::{Bits, Mask};
 use super::{Context, Masker};
@@ -27,7 +30,7 @@ impl Masker {
     pub(super) fn product_mask(&mut self, context: Context, term: Term) -> Limited<Mask> {
         let trie = &context.vocabulary.spelling(false).trie;
         let (relaxed, excluded) = self.automaton.without_exclusions(term)?;
-        if excluded.len() <= NARROW_EXCLUSION {
+        if excluded.len() <= NARROW_EXCLUSION && !self.automaton.begins_with_product(relaxed)? {
             // As in "any key but these". It only loses tokens, so none that was cleared comes back.
             let mut mask = Mask::clone(&*self.mask(context, relaxed, false)?);
             self.walk_differences(trie, term, relaxed, true, &mut mask)?;
@@ -95,7 +98,7 @@ impl Masker {
         mask: &mut Mask,
     ) -> Limited<usize> {
         let automaton = &mut self.automaton;
-        let mut visited = 0;
+        let (mut visited, mut compared) = (0, FxHashMap::default());
         let mut pending = vec![(ROOT, term, known)];
         while let Some((node, ours, theirs)) = pending.pop() {
             visited += 1;
@@ -108,12 +111,15 @@ impl Masker {
             if trie.is_leaf(node) {
                 continue;
             }
-            let (compared, mut differing) = if is_relaxed {
-                automaton.without_exclusions(ours)?
-            } else {
-                (ours, ByteSet::default())
+            let differing = match compared.entry((ours, theirs)) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(entry) if is_relaxed => {
+                    let (relaxed, mut differing) = automaton.without_exclusions(ours)?;
+                    differing |= automaton.differing_bytes(relaxed, theirs)?;
+                    *entry.insert(differing)
+                }
+                Entry::Vacant(entry) => *entry.insert(automaton.differing_bytes(ours, theirs)?),
             };
-            differing |= automaton.differing_bytes(compared, theirs)?;
             for (label, child) in trie.children(node).filter(|child| differing.contains(child.0)) {
                 let (ours, theirs) = (automaton.next(ours, label)?, automaton.next(theirs, label)?);
                 if ours != theirs {

@@ -18,7 +18,7 @@ pub(crate) use recipe::{Mask, set};
 pub(crate) use shared::SharedMasks;
 pub(crate) use walk::walk;
 
-use crate::automaton::{Automaton, Item, Node, Term};
+use crate::automaton::{Automaton, Item, Term};
 use crate::budget::Plans;
 use crate::error::Limited;
 use crate::vocabulary::Vocabulary;
@@ -112,10 +112,7 @@ impl Masker {
     ) -> Limited<Arc<Mask>> {
         let trie = &context.vocabulary.spelling(is_opening).trie;
         let automaton = &mut self.automaton;
-        let is_product = |automaton: &Automaton, index| {
-            matches!(automaton.terms.node(automaton.item(index).head), Node::Product { .. })
-        };
-        let has_product = automaton.items(term)?.any(|index| is_product(automaton, index));
+        let has_product = automaton.begins_with_product(term)?;
         let has_terminals = automaton.has_token_terminals(term);
         let mut mask = if self.spellable.is_some() {
             self.spellable_mask(trie, term)?

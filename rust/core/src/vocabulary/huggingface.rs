@@ -151,8 +151,9 @@ impl Model<'_> {
 }
 
 impl TokenTable {
-    /// Reads the JSON form of a Hugging Face tokenizer.
-    pub fn from_huggingface(json: &str) -> Result<Self> {
+    /// Reads the JSON form of a Hugging Face tokenizer. `added_pieces` has, by id, the added
+    /// tokens whose text the normalizer has changed.
+    pub fn from_huggingface(json: &str, added_pieces: &BTreeMap<u32, String>) -> Result<Self> {
         let Tokenizer { model, decoder, added_tokens } =
             serde_json::from_str(json).map_err(unreadable)?;
         let mut recipe = Recipe::default();
@@ -162,7 +163,9 @@ impl TokenTable {
             |piece: &str, id| model.unk_token.as_deref() == Some(piece) || model.unk_id == Some(id);
         let pieces = model.pieces().map_err(unreadable)?;
         let listed = pieces.iter().map(|(piece, id)| (piece, *id, false));
-        let added = added_tokens.iter().map(|token| (&token.content, token.id, token.special));
+        let added = added_tokens.iter().map(|token| {
+            (added_pieces.get(&token.id).unwrap_or(&token.content), token.id, token.special)
+        });
         let entries = listed.chain(added);
         let size = entries.clone().map(|(_, id, _)| id as usize + 1).max().unwrap_or(0);
         if size > limits::VOCABULARY_SIZE {

@@ -37,7 +37,8 @@ impl Kinds {
 
     /// What a whole key adds to the kinds of its bytes.
     pub fn of_key(key: &[u8]) -> Self {
-        let is_malformed = str::from_utf8(key).is_err_and(|error| error.error_len().is_some());
+        let is_malformed =
+            !key.is_ascii() && str::from_utf8(key).is_err_and(|error| error.error_len().is_some());
         if is_malformed { Self::MALFORMED } else { Self::default() }
     }
 
