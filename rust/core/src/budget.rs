@@ -260,7 +260,7 @@ fn fewest_tokens(
                     entry.insert(Some((from, token)));
                     reached.push(next);
                 }
-                automaton.spend(1)
+                automaton.spend(if only_shortest { 1 } else { 4 })
             })?;
         }
         reached.sort_by_key(|next| automaton.terms.shortest(next.0));

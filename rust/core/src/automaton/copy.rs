@@ -27,8 +27,10 @@ impl Automaton {
     pub fn adopt(&mut self, origin: &Automaton, source: &Automaton, state: Term) -> Limited<Term> {
         let mut copies = FxHashMap::default();
         for term in source.parts_first(state, origin.terms.len()) {
-            let copy = |part: &Term| copies.get(part).copied().unwrap_or(*part);
-            let parts: TermList = source.terms.parts(term).iter().map(copy).collect();
+            // The origin may hold a product that only `source` has searched.
+            let copy = |part| self.decide(copies.get(&part).copied().unwrap_or(part));
+            let parts =
+                source.terms.parts(term).into_iter().map(copy).collect::<Limited<TermList>>()?;
             let copy = match (source.terms.node(term), &parts[..]) {
                 (Node::Seq(..), &[head, tail]) => self.terms.seq(head, tail),
                 (Node::Alt(_), options) => self.terms.alt(options),
@@ -38,7 +40,7 @@ impl Automaton {
             };
             copies.insert(term, copy);
         }
-        Ok(copies.get(&state).copied().unwrap_or(state))
+        self.decide(copies.get(&state).copied().unwrap_or(state))
     }
 
     /// The structure of a loop's body, free of this automaton's ids. Equal shapes match the same
