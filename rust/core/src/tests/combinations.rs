@@ -25,7 +25,7 @@ fn simple(random: &mut Rng) -> Result<Constraint> {
         2 => phrases::require(&phrases(random)),
         3 => phrases::at_most(&phrases(random)[0], random.u64(..3)),
         4 => phrases::choice(&phrases(random)),
-        kind => random::grammar(&random::source(&random::rules(random, kind == 5))),
+        kind => random::grammar(&random::source(&random::rules(random, kind == 5, 2))),
     }
 }
 

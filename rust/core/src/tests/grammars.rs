@@ -11,7 +11,7 @@ use crate::{Constraint, Matcher};
 /// Walks a random grammar, less the texts that hold `banned`. Returns how many masks it checked.
 fn check(seed: u64, banned: Option<[u8; 2]>) -> usize {
     let random = &mut Rng::with_seed(seed);
-    let rules = random::rules(random, true);
+    let rules = random::rules(random, true, 3);
     let (source, tokens) = (random::source(&rules), random::tokens(random, 24));
     let constraint = random::grammar(&source).and_then(|grammar| match banned {
         Some(bytes) => Constraint::all_of(&[
@@ -86,7 +86,7 @@ fn masks_under_a_ban_equal_the_naive_recognisers() {
 #[test]
 fn samples_are_texts_of_the_grammar() {
     for seed in seeds(500) {
-        let rules = random::rules(&mut Rng::with_seed(seed), true);
+        let rules = random::rules(&mut Rng::with_seed(seed), true, 3);
         let Ok(grammar) = random::grammar(&random::source(&rules)) else { continue };
         let sample = grammar.sample(seed).unwrap();
         assert_eq!(grammar.sample(seed).unwrap(), sample);

@@ -51,9 +51,9 @@ fn piece(random: &mut Rng, rules: usize, depth: u32) -> Piece {
 }
 
 /// The bodies of rules, the first being the root.
-pub fn rules(random: &mut Rng, may_recurse: bool) -> Vec<Piece> {
+pub fn rules(random: &mut Rng, may_recurse: bool, depth: u32) -> Vec<Piece> {
     let count = if may_recurse { random.usize(1..=4) } else { 0 };
-    (0..count.max(1)).map(|_| piece(random, count, 3)).collect()
+    (0..count.max(1)).map(|_| piece(random, count, depth)).collect()
 }
 
 fn written(piece: &Piece) -> String {
