@@ -2,13 +2,14 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+VLLM_VENV ?= .venv-vllm
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -name '*.rs' -o -name Cargo.toml)
 
 export PYO3_PYTHON := $(abspath $(BIN))/python
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-vllm lint bench
 
 demo: $(VENV)/.built
 	$(BIN)/tokensieve generate "Tell me a short story about a dog and a boat."
@@ -16,6 +17,9 @@ demo: $(VENV)/.built
 test: $(VENV)/.built $(VENV)/.group-test
 	cargo test --locked --package tokensieve-core
 	$(BIN)/python -m pytest
+
+test-vllm: $(VLLM_VENV)/.built
+	$(VLLM_VENV)/bin/python -m pytest tests/serving/real_vllm.py
 
 lint: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-lint
 	cargo fmt --all --check
@@ -46,4 +50,16 @@ $(VENV)/.group-%: $(VENV)/.created pyproject.toml
 $(VENV)/.peers: $(VENV)/.built
 	$(PIP) --no-deps llama-models
 	-$(PIP) --group peers
+	touch $@
+
+# vLLM pins torch and transformers, so it gets an environment of its own.
+$(VLLM_VENV)/.vllm: scripts/install_vllm.py
+	$(PYTHON) -m venv $(VLLM_VENV)
+	$(VLLM_VENV)/bin/python -m pip install --quiet --upgrade pip
+	$(VLLM_VENV)/bin/python scripts/install_vllm.py
+	touch $@
+
+$(VLLM_VENV)/.built: $(VLLM_VENV)/.vllm pyproject.toml $(RUST_SOURCES)
+	PYO3_PYTHON=$(abspath $(VLLM_VENV))/bin/python \
+		$(VLLM_VENV)/bin/python -m pip install --quiet --no-warn-conflicts pytest --editable .
 	touch $@
