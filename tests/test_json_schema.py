@@ -8,7 +8,7 @@ import runpy
 import threading
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import jsonschema
 import pydantic
@@ -17,6 +17,7 @@ from typing_extensions import TypedDict
 
 import tokensieve as ts
 from tokensieve._cli import main
+from tokensieve._constraints.stored import restore
 
 DRAFT_4 = "http://json-schema.org/draft-04/schema#"
 INTEGER = {"type": "integer"}
@@ -281,6 +282,28 @@ def test_parse_returns_the_model():
     assert ts.JsonSchema(Row).parse('{"x": 1}') == ts.JsonSchema({}).parse('{"x": 1}') == {"x": 1}
     with pytest.raises(ts.ArgumentError, match="column 11"):
         schema.parse('{"kind": "screw"}')
+
+
+def test_a_tag_with_a_default_is_still_written():
+    class Cat(pydantic.BaseModel):
+        kind: Literal["cat"] = "cat"
+        lives: int
+
+    class Dog(pydantic.BaseModel):
+        kind: Literal["dog"] = "dog"
+
+    schema = ts.JsonSchema(list[Annotated[Cat | Dog, pydantic.Field(discriminator="kind")]])
+    assert schema.parse('[{"kind": "dog"}]') == [Dog()]
+    assert not schema.matches("[{}]")
+
+
+def test_the_first_stored_form_still_opens():
+    digit = {"kind": "regex", "arguments": {"pattern": "[0-9]"}}
+    arguments = {"schema": '{"format":"digit"}', "formats": {"mapping": {"digit": digit}}}
+    arguments |= {"lenient": False, "max_whitespace": 64, "max_digits": None}
+    schema = restore({"version": 1, "constraint": {"kind": "json_schema", "arguments": arguments}})
+    assert schema.matches('"7"')
+    assert not schema.matches('"x"')
 
 
 def test_a_pickle_opens_without_its_model():

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self, get_origin
+from typing import Any, Self, cast, get_origin
 
 from .. import _core
 from .._arguments import instance, integer
@@ -146,9 +146,25 @@ class JsonSchema(Constraint, kind="json_schema"):
                 f"schema must be a dict, JSON text or a type, not {type(model).__name__}{hint}"
             )
         try:
-            return self._adapter.json_schema()
+            schema = self._adapter.json_schema()
         except (NameError, RuntimeError, TypeError) as error:
             raise ConstraintError(f"Pydantic has no schema for {model!r}: {error}") from None
+        _require_tags(schema)
+        return schema
+
+
+def _require_tags(schema: object) -> None:
+    """Pydantic needs the tag of a tagged union even where it has a default, yet doesn't say so."""
+    pending = [schema]
+    while pending:
+        match pending.pop():
+            case {"discriminator": {"propertyName": str(tag)}, "oneOf": list(options)} as union:
+                cast(dict[str, Any], union).setdefault("required", []).append(tag)
+                pending += options
+            case dict(keywords):
+                pending += keywords.values()
+            case list(items):
+                pending += items
 
 
 def _plain(value: object) -> object:

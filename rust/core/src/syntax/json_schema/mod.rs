@@ -56,7 +56,12 @@ pub fn compile(source: &str, options: &Options) -> Result<(Constraint, Vec<Strin
     let new_writer = || Writer::new(Schemas::new(&document, Draft::of(&document), options));
     let mut writer = new_writer();
     let root = writer.schemas.source(At::ROOT).and_then(|schema| writer.whole(schema));
-    let root = root.map_err(|refusal| Error::Constraint(refusal.describe(&document)))?;
+    let root = root.map_err(|refusal| {
+        let can_be_dropped =
+            !options.lenient && refusal.keyword.is_some() && writer.schemas.spend(0).is_ok();
+        let hint = if can_be_dropped { " (the `lenient` option would drop it)" } else { "" };
+        Error::Constraint(refusal.describe(&document) + hint)
+    })?;
     let constraint =
         Constraint::new_or(writer.exprs, root, |_| unsatisfiable::explain(new_writer()))?;
     let warn = |(keyword, reason)| {

@@ -50,6 +50,12 @@ impl Pattern {
         Ok(Self::new(exprs, root))
     }
 
+    /// Its expressions, and the ranges of its classes.
+    pub fn size(&self) -> usize {
+        let size = |expr: &Expr| if let Expr::Class(set) = expr { set.ranges().len() } else { 1 };
+        self.exprs.iter().map(size).sum()
+    }
+
     pub fn length(&self) -> Count {
         self.lengths[self.root.index()]
     }

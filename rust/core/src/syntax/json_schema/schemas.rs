@@ -319,7 +319,7 @@ impl<'a> Schemas<'a> {
             PatternName::Format(name) => super::formats::named(name, self.options.formats)?,
         };
         let Some(pattern) = pattern else { return Ok(None) };
-        self.spend(pattern.exprs.len())?;
+        self.spend(pattern.size())?;
         Ok(Some(PatternId(self.patterns.insert_full(name, pattern).0 as u32)))
     }
 

@@ -78,7 +78,7 @@ impl Writer<'_> {
     }
 
     fn closed_pattern(&mut self, pattern: &Pattern, quote: ExprId) -> Outcome<ExprId> {
-        self.schemas.spend(pattern.exprs.len() / 4)?;
+        self.schemas.spend(pattern.size() / 4)?;
         let body = self.exprs.import_with(&pattern.exprs, pattern.root, |exprs, set| {
             self.speller.one_of(exprs, set)
         });
