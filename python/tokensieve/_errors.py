@@ -63,6 +63,14 @@ class ModelError(TokensieveError, RuntimeError):
     """A model can't be loaded, is of a kind that the sampler can't drive, or gave NaN."""
 
 
+class DataError(TokensieveError, ValueError):
+    """A row of data is malformed, or an output can't be resumed."""
+
+
+class MissingExtraError(TokensieveError, ImportError):
+    """A feature needs packages that come with an extra."""
+
+
 class TraceError(TokensieveError, ValueError):
     """A saved trace is malformed, or of a later version."""
 

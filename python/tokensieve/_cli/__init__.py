@@ -14,10 +14,16 @@ from collections.abc import Sequence
 import tokensieve
 
 from .._errors import TokensieveError
-from . import check, generate, report, sample
+from . import check, generate, report, sample, style
 from .output import FAILED, say_error
 
-_COMMANDS = {"generate": generate, "check": check, "sample": sample, "report": report}
+_COMMANDS = {
+    "generate": generate,
+    "check": check,
+    "sample": sample,
+    "report": report,
+    "style": style,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

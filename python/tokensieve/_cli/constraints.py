@@ -14,10 +14,11 @@ from .inputs import given, names_a_file
 from .output import say
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) -> None:
     kinds = parser.add_argument_group(
         "constraints",
-        "Each may be repeated, and the text must satisfy them all. With none, --english holds.",
+        "Each may be repeated, and the text must satisfy them all."
+        + (" With none, --english holds." if has_default else ""),
     )
     kinds.add_argument("--english", action="store_true", help="only the 3,000 embedded words")
     for flag, metavar, help_text in (
@@ -72,7 +73,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def build(arguments: argparse.Namespace) -> "ts.Constraint":
     """All that the options ask for, as one constraint. Grammars' warnings go to standard error."""
+    return _joined(list(_parts(arguments)), arguments)
+
+
+def build_if_any(arguments: argparse.Namespace) -> "ts.Constraint | None":
+    """As `build`, for commands where no option means no constraint."""
     parts = list(_parts(arguments))
+    if parts or arguments.english:
+        return _joined(parts, arguments)
+    _refuse_idle_details(arguments, uses_english=False)
+    return None
+
+
+def _joined(parts: "list[ts.Constraint]", arguments: argparse.Namespace) -> "ts.Constraint":
     uses_english = arguments.english or not parts
     if uses_english:
         options = given(arguments, "extra", "inflect", "digits", "punctuation")

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from .._errors import ArgumentError
 
 
-def load_rule(name: str) -> Callable[[str, bool], bool]:
+def load_rule(name: str, *, flag: str = "--rule") -> Callable[[str, bool], bool]:
     source, _, function = name.rpartition(":")
     if not source or not function.isidentifier():
-        raise ArgumentError(f"--rule takes FILE.py:FUNCTION or MODULE:FUNCTION, not {name!r}")
+        raise ArgumentError(f"{flag} takes FILE.py:FUNCTION or MODULE:FUNCTION, not {name!r}")
     try:
         is_file = source.endswith(".py")
         names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))

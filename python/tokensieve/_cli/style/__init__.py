@@ -1,0 +1,42 @@
+"""Give texts a tone or a voice, from examples or by tuning a model.
+
+Style transfer: rewrite, with --pairs or with an adapter from train.
+Reverse neutralization: neutralize, train, then rewrite --draft.
+Content optimization: propose, compare and train-dpo, or optimize for all three.
+A run that was interrupted goes on when its command is given again.
+"""
+
+import argparse
+import re
+
+from ..._errors import TokensieveError
+from ..output import say
+from .commands import COMMANDS
+
+_KEYWORD = re.compile(r"\b(?:(overwrite)=True|(example_tokens|max_length)=)")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    steps = parser.add_subparsers(dest="step", required=True, metavar="STEP")
+    for name, (add, command) in COMMANDS.items():
+        summary = (command.__doc__ or "").partition("\n")[0]
+        add(steps.add_parser(name, help=summary, description=command.__doc__, allow_abbrev=False))
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ...style._runs import checked_output
+
+    try:
+        if arguments.writes_rows and arguments.output is not None:
+            checked_output(arguments.output, arguments.input)
+        return COMMANDS[arguments.step][1](arguments)
+    except Exception as error:
+        for note in getattr(error, "__notes__", ()):
+            say(note)
+        if isinstance(error, TokensieveError) and len(error.args) == 1:
+            error.args = (_KEYWORD.sub(_flag, str(error)),)
+        raise
+
+
+def _flag(keyword: re.Match[str]) -> str:
+    return "--overwrite" if keyword[1] else f"--{keyword[2].replace('_', '-')} "

@@ -1,0 +1,269 @@
+"""Training LoRA adapters with TRL: on pairs, or on preferences."""
+
+import dataclasses
+import json
+import math
+import numbers
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import tokensieve as ts
+
+from .._arguments import instance, integer
+from .._errors import ArgumentError, ArgumentTypeError, ModelError
+from . import _models, _runs
+from ._models import Messages, assistant, user
+from ._rows import Row, Source, read
+from ._transfer import PAIR, request
+
+PREFERENCE = ("prompt", "chosen", "rejected")
+
+_RECORD = "tokensieve-run.json"
+_CHECKPOINTS = "tokensieve-checkpoints"
+_CHECKPOINTS_PER_RUN = 10
+_ADAPTER_CONFIG = "adapter_config.json"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Training:
+    """How an adapter is trained."""
+
+    epochs: float = 3
+    steps: int | None = None
+    """If given, it replaces `epochs`."""
+    batch_size: int = 4
+    learning_rate: float | None = None
+    """The default is 3e-4 for pairs and 5e-5 for preferences."""
+    rank: int = 16
+    """Of a new adapter. One that is trained further keeps its own."""
+    max_length: int = 1024
+    """In tokens. A longer row is an error, since cutting it would teach unfinished texts."""
+    seed: int = 0
+    cpu: bool = False
+    """Stay on the CPU where there is a GPU."""
+
+    def __post_init__(self) -> None:
+        for name in ("batch_size", "rank", "max_length"):
+            integer(getattr(self, name), name, least=1)
+        if self.steps is not None:
+            integer(self.steps, "steps", least=1)
+        if self.learning_rate is not None:
+            check_positive(self.learning_rate, "learning_rate")
+        check_positive(self.epochs, "epochs")
+        integer(self.seed, "seed")
+        instance(self.cpu, bool, "cpu")
+
+
+def train(
+    model: str | os.PathLike[str],
+    pairs: Source,
+    output: str | os.PathLike[str],
+    *,
+    training: Training | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Train an adapter that turns `plain` into `styled`, for `Restyler`. Returns its folder.
+
+    `model` is a name or a folder, of a model or of an adapter to train further.
+    """
+    rows = read(pairs, PAIR)
+    data = [{"prompt": request(r["plain"]), "completion": assistant(r["styled"])} for r in rows]
+    return _fit("SFT", model, rows, data, output, training, overwrite, learning_rate=3e-4)
+
+
+def train_dpo(
+    model: str | os.PathLike[str],
+    preferences: Source,
+    output: str | os.PathLike[str],
+    *,
+    training: Training | None = None,
+    beta: float = 0.1,
+    overwrite: bool = False,
+) -> Path:
+    """Train an adapter to answer `prompt` with `chosen`, not `rejected`. Returns its folder.
+
+    `model` is as in `train`. A higher `beta` keeps the result closer to it.
+    """
+    check_positive(beta, "beta")
+    rows = read(preferences, PREFERENCE)
+    for row in rows:
+        if row["chosen"] == row["rejected"]:
+            raise row.fault("'chosen' and 'rejected' are the same")
+    data = [
+        {"prompt": user(row["prompt"])} | {name: assistant(row[name]) for name in PREFERENCE[1:]}
+        for row in rows
+    ]
+    return _fit(
+        "DPO", model, rows, data, output, training, overwrite, learning_rate=5e-5, beta=beta
+    )
+
+
+def checked_training(training: Training | None) -> Training:
+    _models.need("datasets", "peft", "trl")
+    return Training() if training is None else instance(training, Training, "training")
+
+
+def check_positive(value: object, name: str) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise ArgumentTypeError(f"{name} must be a number, not {type(value).__name__}")
+    if not 0 < float(value) < math.inf:
+        raise ArgumentError(f"{name} must be above 0, not {value}")
+
+
+def _fit(
+    method: str,
+    model: str | os.PathLike[str],
+    rows: Sequence[Row],
+    data: list[dict[str, Messages]],
+    output: str | os.PathLike[str],
+    training: Training | None,
+    overwrite: bool,
+    **config: float,
+) -> Path:
+    training = checked_training(training)
+    config["learning_rate"] = training.learning_rate or config["learning_rate"]
+    folder, start = _runs.as_path(output), _runs.as_path(model, "model")
+    if folder.exists() and not folder.is_dir():
+        raise ArgumentError(f"can't write {folder}: it is a file, and an adapter is a folder")
+    if folder.resolve() == start.resolve() or (folder / "config.json").exists():
+        raise ArgumentError(f"can't write {folder}: it holds a model, so choose another folder")
+    # The adapter names its base model, and must find it from any working directory.
+    sampler = _trainable(str(start.resolve()) if start.is_dir() else os.fspath(model), training)
+    _check_lengths(sampler, rows, data, training.max_length)
+    settings: dict[str, Any] = {
+        "step": method,
+        "model": _models.model_name(sampler),
+        "data": _runs.digest(data),
+    }
+    settings |= dataclasses.asdict(training) | config
+    del settings["cpu"]
+
+    checkpoints = folder / _CHECKPOINTS
+    with _runs.locked(folder):
+        folder.mkdir(exist_ok=True)
+        # Saving would write over other files too, such as a README.md.
+        has_files = any(not path.name.startswith((".", "tokensieve-")) for path in folder.iterdir())
+        is_begun = has_files or _last_checkpoint(checkpoints)
+        if is_begun and not overwrite:
+            _runs.check_record(folder / _RECORD, settings, folder)
+            # The checkpoints go only once the adapter is saved whole.
+            if not checkpoints.exists() and (folder / _ADAPTER_CONFIG).exists():
+                return folder
+        else:
+            shutil.rmtree(checkpoints, ignore_errors=True)
+            checkpoints.mkdir()
+            _runs.write_record(folder / _RECORD, settings)
+        with _without_telemetry():
+            trainer = _trainer(method, sampler, data, checkpoints, training, config)
+            trainer.train(resume_from_checkpoint=_last_checkpoint(checkpoints))
+        if not all(
+            part.isfinite().all() for part in sampler.model.parameters() if part.requires_grad
+        ):
+            raise ModelError("training diverged: lower the learning rate")
+        # DPO holds a frozen copy of the adapter that it started from.
+        trainer.model.save_pretrained(folder, selected_adapters=["default"])
+        sampler.tokenizer.save_pretrained(folder)
+        shutil.rmtree(checkpoints)
+    return folder
+
+
+def _trainable(name: str, training: Training) -> "ts.Sampler":
+    """The model with an adapter to train: the one that it came with, or a new one."""
+    import peft
+    import transformers
+
+    device = "cpu" if training.cpu else None
+    sampler = _models.checked_sampler(ts.Sampler.from_pretrained(name, device=device))
+    if adapters := getattr(sampler.model, "peft_config", None):
+        # TRL needs PEFT's own wrapper, which transformers' loader leaves out.
+        base, sampler.model = next(iter(adapters.values())).base_model_name_or_path, None
+        model = ts.Sampler.from_pretrained(base, device=device).model
+        sampler.model = peft.PeftModel.from_pretrained(model, name, is_trainable=True)
+    else:
+        transformers.set_seed(training.seed)
+        lora = peft.LoraConfig(
+            r=training.rank,
+            lora_alpha=2 * training.rank,
+            target_modules="all-linear",
+            task_type="CAUSAL_LM",
+        )
+        sampler.model = peft.get_peft_model(sampler.model, lora)
+    return sampler
+
+
+def _check_lengths(
+    sampler: "ts.Sampler", rows: Sequence[Row], data: list[dict[str, Messages]], limit: int
+) -> None:
+    for row, example in zip(rows, data, strict=True):
+        prompt, *answers = example.values()
+        length = max(_models.chat_length(sampler, prompt + answer) for answer in answers)
+        if length > limit:
+            raise row.fault(
+                f"this row has {length} tokens: shorten it, or raise max_length={limit}"
+            )
+
+
+def _trainer(
+    method: str,
+    sampler: "ts.Sampler",
+    data: list[dict[str, Messages]],
+    checkpoints: Path,
+    training: Training,
+    config: dict[str, float],
+) -> Any:
+    import datasets
+    import torch
+    import trl
+
+    on_cpu = sampler.model.device.type == "cpu"
+    arguments = getattr(trl, f"{method}Config")(
+        output_dir=str(checkpoints),
+        num_train_epochs=training.epochs,
+        max_steps=training.steps or -1,
+        per_device_train_batch_size=training.batch_size,
+        max_length=training.max_length,
+        seed=training.seed,
+        save_steps=1 / _CHECKPOINTS_PER_RUN,
+        save_total_limit=2,
+        logging_steps=1 / _CHECKPOINTS_PER_RUN,
+        report_to="none",
+        # TRL's defaults suit a GPU, and make a CPU ten times slower.
+        use_cpu=on_cpu,
+        bf16=sampler.model.device.type == "cuda" and torch.cuda.is_bf16_supported(),
+        activation_checkpointing=not on_cpu,
+        dataloader_pin_memory=not on_cpu,
+        **config,
+    )
+    return getattr(trl, f"{method}Trainer")(
+        model=sampler.model,
+        args=arguments,
+        train_dataset=datasets.Dataset.from_list(data),
+        processing_class=sampler.tokenizer,
+    )
+
+
+def _last_checkpoint(checkpoints: Path) -> str | None:
+    """The state is written last, so a checkpoint with a readable one is whole."""
+    steps = {}
+    for state in checkpoints.glob("checkpoint-*/trainer_state.json"):
+        try:
+            steps[str(state.parent)] = json.loads(state.read_bytes())["global_step"]
+        except ValueError:
+            continue
+    return max(steps, key=steps.__getitem__, default=None)
+
+
+@contextmanager
+def _without_telemetry() -> Iterator[None]:
+    """TRL reports each run to the Hub. The variable that stops it is read only at import."""
+    from huggingface_hub import constants
+
+    before, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = before
