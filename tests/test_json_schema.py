@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import jsonschema
+import numpy as np
 import pydantic
 import pytest
 from typing_extensions import TypedDict
@@ -332,5 +333,18 @@ def test_the_example_parses_at_every_budget(smol, smol_tokenizer):
     sampler = ts.Sampler(smol, smol_tokenizer)
     with pytest.raises(ts.BudgetError) as refused:
         example["extract"](sampler, 1)
-    books = [example["extract"](sampler, budget) for budget in range(refused.value.enough, 61)]
+    least = refused.value.enough
+    books = [example["extract"](sampler, budget) for budget in (least, least + 1, least + 6, 60)]
     assert books[-1] == example["Book"](author="Mary Shelley", title="Frankenstein", year=1818)
+
+    # The model is slow, so random tokens stand in for it at the other budgets.
+    schema, vocab = example["SCHEMA"], ts.Vocabulary.from_tokenizer(smol_tokenizer)
+    rng = np.random.default_rng(0)
+    for budget in range(least, 61):
+        matcher, tokens = ts.Matcher(schema, vocab, max_tokens=budget), []
+        while not matcher.is_accepting:
+            bits = np.unpackbits(matcher.bitmask().numpy().view(np.uint8), bitorder="little")
+            tokens.append(int(rng.choice(np.flatnonzero(bits))))
+            assert matcher.advance(tokens[-1])
+        assert len(tokens) <= budget
+        assert isinstance(schema.parse(smol_tokenizer.decode(tokens)), example["Book"])
