@@ -1,5 +1,6 @@
 """Every way of generating, each on a real model, with one processor object for all of them."""
 
+import copy
 import re
 import threading
 
@@ -134,7 +135,8 @@ def test_input_embeddings(gpt2, gpt2_tokenizer, processor):
 def test_assisted_decoding_changes_no_greedy_text(write, assistant, gpt2):
     plain = write()
     assert write(assistant_model=assistant) == plain
-    assert write(assistant_model=gpt2) == plain
+    # A copy, since transformers 4 changes an assistant's settings.
+    assert write(assistant_model=copy.deepcopy(gpt2)) == plain
 
 
 def test_assisted_sampling(write, assistant):
@@ -147,11 +149,11 @@ def test_prompt_lookup_with_good_and_forbidden_drafts(write):
     assert_valid(write(prompt, prompt_lookup_num_tokens=4, do_sample=True))
 
 
-def test_an_assistant_with_another_tokenizer_is_refused(
-    write, smol, smol_tokenizer, gpt2_tokenizer
-):
+def test_an_assistant_with_another_tokenizer_is_refused(write, smol_tokenizer, gpt2_tokenizer):
+    config = transformers.GPT2Config(vocab_size=len(smol_tokenizer), n_layer=1, n_head=1, n_embd=8)
+    other = transformers.GPT2LMHeadModel(config)
     with pytest.raises(ts.ArgumentError, match="tokenizer of its own"):
-        write(assistant_model=smol, tokenizer=gpt2_tokenizer, assistant_tokenizer=smol_tokenizer)
+        write(assistant_model=other, tokenizer=gpt2_tokenizer, assistant_tokenizer=smol_tokenizer)
 
 
 @pytest.mark.parametrize("batch_size", [1, 2])
