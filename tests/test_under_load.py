@@ -9,7 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from masks import END, JSON, after, allowed, byte_vocabulary, masks_allow, random_walk
+from masks import (
+    END,
+    JSON,
+    advancing,
+    after,
+    allowed,
+    byte_vocabulary,
+    encode,
+    masks_allow,
+    random_walk,
+)
 
 import tokensieve as ts
 
@@ -170,3 +180,12 @@ def test_batches_work_after_a_fork(gpt2_tokenizer):
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("body", ['([^/"]+ "/"?)+', '([a-z]* "-"? [a-z]* " "*)*', "([^a]+ [^b]+)+"])
+def test_loops_that_overlap_have_exact_masks(body, smol_tokenizer):
+    vocab = ts.Vocabulary.from_tokenizer(smol_tokenizer)
+    matcher = ts.Matcher(ts.Grammar(f'root ::= "\\"" {body} "\\""'), vocab)
+    for token in encode(smol_tokenizer, '"path to-file"'):
+        assert allowed(matcher, vocab) == advancing(matcher, vocab)
+        assert matcher.advance(token)

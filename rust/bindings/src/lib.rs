@@ -9,6 +9,10 @@ mod vocabulary;
 
 use pyo3::prelude::*;
 
+/// A first visit makes many small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 mod _core {
     #[pymodule_export]

@@ -189,7 +189,7 @@ impl Masker {
                 Ok(())
             },
         )?;
-        let mask = Arc::new(context.shared.compact(&mask, vocabulary.mask_words()));
+        let mask = Arc::new(context.shared.compact(mask, vocabulary.mask_words()));
         plans.bytes += mask.bytes() + 32;
         plans.farthest.insert(start, farthest);
         plans.masks.insert((start, left), mask.clone());

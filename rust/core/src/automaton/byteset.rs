@@ -1,6 +1,6 @@
 //! Sets of bytes, and the classes of bytes that an automaton can't tell apart.
 
-use std::ops::{BitAnd, BitOrAssign};
+use std::ops::{BitAnd, BitOrAssign, Not};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub(crate) struct ByteSet([u64; 4]);
@@ -44,6 +44,14 @@ impl BitAnd for ByteSet {
 
     fn bitand(self, other: Self) -> Self {
         ByteSet(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+}
+
+impl Not for ByteSet {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        ByteSet(self.0.map(|word| !word))
     }
 }
 

@@ -160,7 +160,7 @@ impl Terms {
             infos: vec![info(Node::Dead, NEVER), info(Node::End, 0)],
             edges: Vec::new(),
             lists: Vec::new(),
-            table: HashTable::new(),
+            table: HashTable::with_capacity(800),
             rule_bodies: Vec::new(),
             any_text: Term::DEAD,
             is_all_text: true,
@@ -352,7 +352,7 @@ impl Terms {
         }
     }
 
-    pub(super) fn repeat(&mut self, body: Term, min: u32, max: u32) -> Term {
+    pub fn repeat(&mut self, body: Term, min: u32, max: u32) -> Term {
         const SHORT: u32 = 8;
         let min = if self.is_accepting(body) { 0 } else { min };
         match body {
@@ -411,8 +411,20 @@ impl Terms {
                         flat.iter().all(|&t| terms.is_accepting(t)) && !terms.is_accepting(none);
                     let mut traits = terms.joint_traits(flat.iter().copied().chain([none]));
                     traits.product_depth = traits.product_depth.saturating_add(1);
+                    let shortest = match flat[..] {
+                        _ if accepting => 0,
+                        // Its shortest text is too short to be excluded, so no search is needed.
+                        [only]
+                            if traits.product_depth == 1
+                                && !traits.tokens
+                                && terms.shortest(only) < terms.shortest(none) =>
+                        {
+                            terms.shortest(only)
+                        }
+                        _ => UNDECIDED,
+                    };
                     let all = Span::append(&mut terms.lists, &flat);
-                    (Node::Product { all, none }, if accepting { 0 } else { UNDECIDED }, traits)
+                    (Node::Product { all, none }, shortest, traits)
                 },
             ),
         }

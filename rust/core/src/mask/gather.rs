@@ -8,16 +8,15 @@ use rustc_hash::FxHashSet;
 use super::loops::LoopTokens;
 use super::recipe::Mask;
 use super::walk::walk;
-use super::{Context, Masker};
-use crate::automaton::{Item, Node, Term};
+use super::{Context, Masker, WIDE};
+use crate::automaton::{Item, Node, Term, UNBOUNDED};
 use crate::error::Limited;
+use crate::vocabulary::Spelling;
 use crate::vocabulary::trie::{NodeId, ROOT, Trie};
 
 /// A subtree with fewer tokens is walked plainly, as that is quicker than looking anything up.
 const SMALL_SUBTREE: usize = if cfg!(test) { 3 } else { 48 };
 const LARGE_SUBTREE: usize = if cfg!(test) { 6 } else { 4096 };
-/// With this many first bytes, a term allows a good part of the vocabulary.
-const WIDE: u32 = if cfg!(test) { 2 } else { 24 };
 
 /// The work that is left in one trie.
 #[derive(Debug, Default)]
@@ -27,20 +26,35 @@ pub(super) struct Agenda {
     seen: FxHashSet<(NodeId, Term)>,
     /// Tries of exits, each to be walked with the tail of its loop.
     exits: Vec<(Arc<LoopTokens>, Term)>,
+    /// Whether the trie in hand is one of exits.
+    is_in_exits: bool,
 }
 
 impl Masker {
-    /// Adds to `mask` the tokens of `trie` that `item` allows.
+    /// Adds to `mask` the tokens that `item` allows.
     pub(super) fn gather(
         &mut self,
         context: Context,
-        trie: &Trie,
+        spelling: &Spelling,
         item: Item,
         mask: &mut Mask,
     ) -> Limited<()> {
+        let tries = match self.automaton.terms.node(item.head) {
+            Node::Repeat { body, min, max }
+                if (min > 1 || max != UNBOUNDED && (max as usize) < spelling.trie.depth)
+                    && self.automaton.first_bytes(body)?.len() >= WIDE =>
+            {
+                &spelling.by_length[..]
+            }
+            _ => std::slice::from_ref(&spelling.trie),
+        };
         let mut agenda = std::mem::take(&mut self.spare_agenda);
-        agenda.items.push((ROOT, item));
-        self.work_through(context, trie, &mut agenda, mask)?;
+        agenda.is_in_exits = false;
+        for trie in tries {
+            agenda.items.push((ROOT, item));
+            self.work_through(context, trie, &mut agenda, mask)?;
+        }
+        agenda.is_in_exits = true;
         while let Some((tokens, tail)) = agenda.exits.pop() {
             self.enter(&tokens.exits, ROOT, tail, &mut agenda, mask)?;
             self.work_through(context, &tokens.exits, &mut agenda, mask)?;
@@ -217,6 +231,10 @@ impl Masker {
                 mask.admit(trie.tokens_at(exit), self.automaton.terms.shortest(next));
                 self.enter(trie, exit, next, agenda, mask)?;
             }
+        }
+        // Loops that overlap would make exits of exits without end.
+        if agenda.is_in_exits {
+            return self.walk_plainly(&tokens.exits, ROOT, item.tail, mask);
         }
         agenda.exits.push((tokens, item.tail));
         Ok(())

@@ -9,7 +9,7 @@ use regex_syntax::utf8::Utf8Sequences;
 
 use super::recipe::Mask;
 use super::walk::walk;
-use super::{Context, Masker};
+use super::{Context, Masker, WIDE};
 use crate::automaton::{ByteSet, Item, Node, Term, UNBOUNDED};
 use crate::error::Limited;
 use crate::vocabulary::kinds::Kinds;
@@ -27,8 +27,8 @@ pub(super) struct LoopKey {
     /// The counts, as far as one token can tell them apart.
     min: u32,
     max: u32,
-    /// The bytes that may both begin a round and follow the loop.
-    overlap: ByteSet,
+    /// The bytes by which a token may leave.
+    leaving: ByteSet,
 }
 
 #[derive(Debug)]
@@ -62,6 +62,16 @@ impl Masker {
         let Node::Repeat { body, min, max } = automaton.terms.node(item.head) else {
             unreachable!("the head is a loop");
         };
+        // A head's text is never empty, so its first round needs no minimum.
+        let min = if lead == Term::END && min == 1 { 0 } else { min };
+        let (own_bytes, following) =
+            (automaton.first_bytes(body)?, automaton.first_bytes(item.tail)?);
+        // To be shared among places, a loop is left by any byte but its own. One with a closing
+        // quote or the like has few such places and very many such exits, so it keeps only its own.
+        let mut leaving = following;
+        if own_bytes.len() < WIDE || following.len() > 2 {
+            leaving |= !own_bytes;
+        }
         let mut shape_id = |term| {
             *self
                 .shapes
@@ -75,13 +85,14 @@ impl Masker {
             body: shape_id(body),
             min: min.min(trie.depth as u32),
             max: if max as usize >= trie.depth { UNBOUNDED } else { max },
-            overlap: automaton.first_bytes(body)? & automaton.first_bytes(item.tail)?,
+            leaving,
         };
         if let Some(known) = context.shared.known_loop(&key) {
             return Ok(known);
         }
-        let head = automaton.terms.seq(lead, item.head);
-        let tokens = Arc::new(self.walk_loop(context, trie, node, head, body, key.overlap)?);
+        let rounds = automaton.terms.repeat(body, min, max);
+        let head = automaton.terms.seq(lead, rounds);
+        let tokens = Arc::new(self.walk_loop(context, trie, node, head, body, leaving)?);
         context.shared.keep_loop(key, tokens.clone());
         Ok(tokens)
     }
@@ -123,11 +134,9 @@ impl Masker {
         start: NodeId,
         head: Term,
         body: Term,
-        overlap: ByteSet,
+        leaving: ByteSet,
     ) -> Limited<LoopTokens> {
-        let (own_bytes, rounds) = (self.automaton.first_bytes(body)?, self.whole_rounds(body)?);
-        let leaving: ByteSet =
-            (0..=255).filter(|&b| !own_bytes.contains(b) || overlap.contains(b)).collect();
+        let rounds = self.whole_rounds(body)?;
         let (mut inside, mut exits) = (Mask::default(), Vec::new());
         walk(&mut self.automaton, trie, start, head, |automaton, node, term| {
             let distance = automaton.terms.shortest(term);
@@ -147,7 +156,7 @@ impl Masker {
         inside.farthest = inside.farthest.saturating_sub(self.automaton.terms.shortest(head));
 
         let word_count = context.vocabulary.mask_words();
-        let inside = context.shared.compact(&inside, word_count);
+        let inside = context.shared.compact(inside, word_count);
         let is_inside = match &inside.layers[..] {
             [only] => only.clone(),
             _ => inside.to_bits(word_count),

@@ -27,6 +27,9 @@ use crate::vocabulary::trie::{ROOT, Trie};
 /// An item that yields fewer tokens is gathered again instead of kept.
 const WORTH_KEEPING: usize = if cfg!(test) { 3 } else { 24 };
 
+/// With this many first bytes, a term allows a good part of the vocabulary.
+const WIDE: u32 = if cfg!(test) { 2 } else { 24 };
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub vocabulary: &'a Vocabulary,
@@ -57,7 +60,7 @@ impl Masker {
             automaton,
             spellable,
             plans: Plans::default(),
-            masks: FxHashMap::default(),
+            masks: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             item_masks: FxHashMap::default(),
             mask_bytes: 0,
             shapes: FxHashMap::default(),
@@ -124,17 +127,17 @@ impl Masker {
         if has_terminals {
             self.add_terminals(term, &mut mask)?;
         }
-        let compact = Arc::new(context.shared.compact(&mask, context.vocabulary.mask_words()));
+        let compact = Arc::new(context.shared.compact(mask, context.vocabulary.mask_words()));
         self.mask_bytes += compact.bytes();
         self.masks.insert((term, is_opening), compact.clone());
         Ok(compact)
     }
 
     fn union_of_items(&mut self, context: Context, term: Term, is_opening: bool) -> Limited<Mask> {
-        let trie = &context.vocabulary.spelling(is_opening).trie;
+        let spelling = context.vocabulary.spelling(is_opening);
         let mut mask = Mask::default();
         let mut part = Mask { tokens: std::mem::take(&mut self.spare_tokens), ..Mask::default() };
-        mask.admit(trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
+        mask.admit(spelling.trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
         for index in self.automaton.items(term)? {
             let item = self.automaton.item(index);
             if let Some(known) = self.item_masks.get(&(item, is_opening)) {
@@ -144,12 +147,12 @@ impl Masker {
             part.tokens.clear();
             part.layers.clear();
             part.farthest = 0;
-            self.gather(context, trie, item, &mut part)?;
+            self.gather(context, spelling, item, &mut part)?;
             if part.tokens.len() < WORTH_KEEPING && part.layers.is_empty() {
                 mask.include(&part);
                 continue;
             }
-            let kept = context.shared.compact(&part, context.vocabulary.mask_words());
+            let kept = context.shared.compact_copy(&part, context.vocabulary.mask_words());
             mask.include(&kept);
             self.mask_bytes += kept.bytes();
             self.item_masks.insert((item, is_opening), kept);

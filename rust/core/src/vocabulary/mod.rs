@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 use crate::limits;
 use trie::{ROOT, Trie};
 
+/// In bytes.
+const SHORT_TOKEN: usize = if cfg!(test) { 2 } else { 14 };
+
 /// What a tokenizer says of its tokens.
 #[derive(Debug, Clone, Default)]
 pub struct TokenTable {
@@ -28,6 +31,9 @@ pub(crate) struct Spelling {
     bytes: Vec<u8>,
     spans: Vec<Option<(u32, u32)>>,
     pub trie: Trie,
+    /// The same tokens again, the short ones apart from the few long ones. To the short ones,
+    /// every large count is the same.
+    pub by_length: [Trie; 2],
 }
 
 impl Spelling {
@@ -41,7 +47,15 @@ impl Spelling {
             spans[token as usize] = Some((bytes.len() as u32, (bytes.len() + text.len()) as u32));
             bytes.extend_from_slice(text);
         }
-        Spelling { bytes, spans, trie: Trie::new(entries) }
+        let trie = Trie::new(entries);
+        let sorted = || {
+            let text = |&token: &u32| Some((texts[token as usize].as_deref()?, token));
+            trie.tokens_from(ROOT).iter().filter_map(text)
+        };
+        let by_length = [false, true].map(|is_long| {
+            Trie::new(sorted().filter(|entry| (entry.0.len() > SHORT_TOKEN) == is_long))
+        });
+        Spelling { bytes, spans, trie, by_length }
     }
 
     #[inline]

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use smallvec::SmallVec;
+
 use super::kinds::Kinds;
 
 pub(crate) type NodeId = u32;
@@ -163,8 +165,8 @@ impl Trie {
 
     /// Calls `visit` with each of `tokens_from(node)` and its key from `node`'s label on.
     pub fn for_each_ending(&self, node: NodeId, mut visit: impl FnMut(&[u8], u32)) {
-        let mut ending = Vec::new();
-        let mut pending = vec![(node, 0)];
+        let mut ending = SmallVec::<[u8; 32]>::new();
+        let mut pending = SmallVec::<[_; 16]>::from_slice(&[(node, 0)]);
         while let Some((node, depth)) = pending.pop() {
             ending.truncate(depth);
             ending.push(self.label(node));
