@@ -92,13 +92,11 @@ def _read_tokenizers(backend: Any) -> Reading:
     # The JSON has an added token as it was given, but the decoder sees it normalised.
     pieces = {i: backend.id_to_token(i) for i, token in added.items() if not token.special}
     try:
-        table = _core.TokenTable.from_huggingface(backend.to_str(), pieces)
-    except VocabularyError:
-        raise
+        serialized = backend.to_str()
     except Exception as error:  # tokenizers raises the bare class for a part written in Python
         raise VocabularyError(f"this tokenizer can't be read exactly: {error}") from None
     return Reading(
-        table,
+        _core.TokenTable.from_huggingface(serialized, pieces),
         end_tokens=[
             i for i, token in added.items() if token.special and token.content in _END_NAMES
         ],

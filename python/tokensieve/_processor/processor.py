@@ -11,10 +11,10 @@ from .._arguments import integer
 from .._constraints.base import Constraint
 from .._core import Matcher
 from .._errors import ArgumentError, ArgumentTypeError
+from .._rules import Rule
 from .batch import Ids
 from .call import MARKER, Call, describe, enclosing_generate
 from .generation import Generation
-from .rules import Rule
 from .settings import Settings
 
 

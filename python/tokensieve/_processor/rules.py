@@ -1,15 +1,13 @@
 """Python rules, tried on a row's best candidates."""
 
 import codecs
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import torch
 
-from .._errors import ArgumentTypeError
+from .._rules import Rule, allows
 from .._vocabulary import Vocabulary
-
-Rule = Callable[[str, bool], bool]
 
 # Enough for beams and drafts, which ask again about the texts of the last few steps.
 _REMEMBERED_VERDICTS = 4096
@@ -82,11 +80,4 @@ def _split(data: bytes) -> tuple[str, bytes]:
 
 
 def _all_allow(rules: Sequence[Rule], text: str, finished: bool) -> bool:
-    for rule in rules:
-        verdict: object = rule(text, finished)
-        if hasattr(verdict, "__await__"):
-            getattr(verdict, "close", lambda: None)()
-            raise ArgumentTypeError("a rule must return True or False, so it can't be async")
-        if not verdict:
-            return False
-    return True
+    return all(allows(rule, text, finished) for rule in rules)

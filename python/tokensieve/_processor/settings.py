@@ -8,9 +8,9 @@ from .._arguments import instance, integer, token_ids
 from .._constraints.base import Constraint
 from .._constraints.phrases import Ban
 from .._errors import ArgumentError, ArgumentTypeError
+from .._rules import Rule
 from .._tokenizers import reading_of
 from .._vocabulary import Vocabulary
-from .rules import Rule
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ import torch
 
 from .._arguments import integer, token_ids
 from .._errors import ArgumentError, ArgumentTypeError
+from .._rules import Rule
 
-Rule = Callable[[str, bool], bool]
 AllowedTokens = Callable[[int, torch.Tensor], Sequence[int]]
 
 REFUSALS_PER_RETRY = 4

@@ -10,7 +10,8 @@ import torch
 import transformers
 
 from .. import Constraint, Matcher, Vocabulary, allocate_bitmask, apply_bitmask
-from .._errors import ArgumentError, ArgumentTypeError, ModelError, Refused
+from .._errors import ArgumentError, ModelError, Refused
+from .._rules import allows
 from .._trace import Backtrack, Candidate, FinishReason, Step, StepKind, Totals, Trace
 from .decoder import Decoder
 from .options import AllowedTokens, Settings
@@ -156,12 +157,9 @@ class Task:
         text = prefix.text()
         for rule in self.settings.rules:
             started = time.perf_counter()
-            verdict: object = rule(text, finished)
+            verdict = allows(rule, text, finished)
             self._rule_seconds += time.perf_counter() - started
             self._rule_calls += 1
-            if hasattr(verdict, "__await__"):
-                getattr(verdict, "close", lambda: None)()
-                raise ArgumentTypeError("a rule must return True or False, so it can't be async")
             if not verdict:
                 return False
         return True

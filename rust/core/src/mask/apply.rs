@@ -3,29 +3,32 @@
 //! Logits are handled as their bit patterns, so one branch-free loop serves every float type, and
 //! the compiler vectorises it: for the baseline (SSE2, NEON), and again for AVX2.
 
-use std::ops::{BitAnd, BitOr, Not};
+use std::ops::{BitAnd, BitXor};
 
 /// The bit pattern of a float.
-pub trait Logit: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self> {
-    /// All ones if bit `lane` of `word` is set, else zero.
-    fn spread(word: u32, lane: usize) -> Self;
+pub trait Logit: Copy + BitAnd<Output = Self> + BitXor<Output = Self> + 'static {
+    /// For each byte of a bitmask, all ones in the lanes that it allows. With the bits already
+    /// spread out, masking is three vector instructions on any processor.
+    const LANES: &[[Self; 8]; 256];
 }
 
-impl Logit for u16 {
-    #[inline(always)]
-    fn spread(word: u32, lane: usize) -> Self {
-        // Testing within 16 bits keeps the vector's lanes as narrow as the logits.
-        let half = if lane < 16 { word as u16 } else { (word >> 16) as u16 };
-        if half & 1 << (lane % 16) != 0 { u16::MAX } else { 0 }
-    }
+macro_rules! logit {
+    ($bits:ty) => {
+        impl Logit for $bits {
+            const LANES: &[[Self; 8]; 256] = &{
+                let (mut lanes, mut bit) = ([[0; 8]; 256], 0);
+                while bit < 256 * 8 {
+                    lanes[bit / 8][bit % 8] = <$bits>::MAX * ((bit / 8) >> (bit % 8) & 1) as $bits;
+                    bit += 1;
+                }
+                lanes
+            };
+        }
+    };
 }
 
-impl Logit for u32 {
-    #[inline(always)]
-    fn spread(word: u32, lane: usize) -> Self {
-        if word & 1 << lane != 0 { u32::MAX } else { 0 }
-    }
-}
+logit!(u16);
+logit!(u32);
 
 /// Sets to `forbidden` each logit whose bit is 0, and each that lies past the end of `bitmask`.
 pub fn apply_bitmask<T: Logit>(logits: &mut [T], bitmask: &[u32], forbidden: T) {
@@ -49,19 +52,19 @@ fn apply_portably<T: Logit>(logits: &mut [T], bitmask: &[u32], forbidden: T) {
     let (covered, beyond) = logits.split_at_mut(logits.len().min(bitmask.len() * 32));
     beyond.fill(forbidden);
     let (blocks, rest) = covered.as_chunks_mut::<32>();
-    if !rest.is_empty() {
-        blend(rest, bitmask[blocks.len()], forbidden);
+    for (lane, logit) in rest.iter_mut().enumerate() {
+        if bitmask[blocks.len()] >> lane & 1 == 0 {
+            *logit = forbidden;
+        }
     }
     for (block, &word) in blocks.iter_mut().zip(bitmask) {
-        blend(block, word, forbidden);
-    }
-}
-
-#[inline(always)]
-fn blend<T: Logit>(block: &mut [T], word: u32, forbidden: T) {
-    for (lane, logit) in block.iter_mut().enumerate() {
-        let keep = T::spread(word, lane);
-        *logit = *logit & keep | forbidden & !keep;
+        for (eight, byte) in block.as_chunks_mut::<8>().0.iter_mut().zip(word.to_le_bytes()) {
+            let (logits, keep) = (*eight, T::LANES[usize::from(byte)]);
+            *eight =
+                std::array::from_fn(|lane| (logits[lane] ^ forbidden) & keep[lane] ^ forbidden);
+            // Left to itself the compiler vectorises across blocks instead, with slow gathers.
+            std::hint::black_box(());
+        }
     }
 }
 

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::recipe::{Bits, Mask};
+use super::walk::NODES_PER_UNIT;
 use super::{Context, Masker};
-use crate::automaton::{ByteSet, Term};
+use crate::automaton::{ByteSet, Item, Node, Term};
 use crate::error::Limited;
 use crate::vocabulary::trie::{ROOT, Trie};
 
@@ -27,15 +28,57 @@ pub(super) struct Reference {
 }
 
 impl Masker {
-    pub(super) fn product_mask(&mut self, context: Context, term: Term) -> Limited<Mask> {
-        let trie = &context.vocabulary.spelling(false).trie;
-        let (relaxed, excluded) = self.automaton.without_exclusions(term)?;
-        if excluded.len() <= NARROW_EXCLUSION && !self.automaton.begins_with_product(relaxed)? {
-            // As in "any key but these". It only loses tokens, so none that was cleared comes back.
-            let mut mask = Mask::clone(&*self.mask(context, relaxed, false)?);
-            self.walk_differences(trie, term, relaxed, true, &mut mask)?;
+    /// If `item` is like "any key but these": its state, and that state with nothing excluded.
+    pub(super) fn narrow_exclusion(&mut self, item: Item) -> Limited<Option<(Term, Term)>> {
+        let automaton = &mut self.automaton;
+        if !matches!(automaton.terms.node(item.head), Node::Product { .. }) {
+            return Ok(None);
+        }
+        let term = automaton.terms.seq(item.head, item.tail);
+        let (relaxed, excluded) = automaton.without_exclusions(term)?;
+        let is_narrow =
+            excluded.len() <= NARROW_EXCLUSION && !automaton.begins_with_product(relaxed)?;
+        Ok(is_narrow.then_some((term, relaxed)))
+    }
+
+    /// Whether `term` begins with any other kind of product.
+    pub(super) fn needs_reference(&mut self, term: Term) -> Limited<bool> {
+        for index in self.automaton.items(term)? {
+            let item = self.automaton.item(index);
+            let is_product = matches!(self.automaton.terms.node(item.head), Node::Product { .. });
+            if is_product && self.narrow_exclusion(item)?.is_none() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The mask of a narrow exclusion, as a recipe that clears nothing.
+    pub(super) fn exclusion_mask(
+        &mut self,
+        context: Context,
+        term: Term,
+        relaxed: Term,
+    ) -> Limited<Mask> {
+        let mut mask = Mask::clone(&*self.mask(context, relaxed, false)?);
+        self.walk_differences(
+            &context.vocabulary.spelling(false).trie,
+            term,
+            relaxed,
+            true,
+            &mut mask,
+        )?;
+        if mask.cleared.is_empty() {
             return Ok(mask);
         }
+        Ok(Mask::of_bits(
+            context.shared.bits_of(&mask, context.vocabulary.mask_words()),
+            mask.farthest,
+        ))
+    }
+
+    pub(super) fn product_mask(&mut self, context: Context, term: Term) -> Limited<Mask> {
+        let trie = &context.vocabulary.spelling(false).trie;
         let mut mask = Mask::default();
         let is_worth_keeping = match self.nearest_reference(trie, term)? {
             Some(Reference { term: known, bits, farthest }) => {
@@ -105,6 +148,10 @@ impl Masker {
             if ours.is_live() {
                 let gained = if theirs.is_live() { &[] } else { trie.tokens_at(node) };
                 mask.admit(gained, automaton.terms.shortest(ours));
+            } else if is_relaxed {
+                // The relaxed state allows most of these, so they are not worth telling apart.
+                mask.cleared.extend_from_slice(trie.tokens_from(node));
+                continue;
             } else {
                 mask.cleared.extend_from_slice(trie.tokens_at(node));
             }
@@ -127,6 +174,7 @@ impl Masker {
                 }
             }
         }
+        automaton.spend(visited / NODES_PER_UNIT)?;
         Ok(visited)
     }
 }

@@ -155,6 +155,7 @@ impl Masker {
         })?;
         inside.farthest = inside.farthest.saturating_sub(self.automaton.terms.shortest(head));
 
+        self.automaton.spend(exits.len() / 4)?;
         let word_count = context.vocabulary.mask_words();
         let inside = context.shared.compact(inside, word_count);
         let is_inside = match &inside.layers[..] {

@@ -114,12 +114,10 @@ impl Masker {
         is_opening: bool,
     ) -> Limited<Arc<Mask>> {
         let trie = &context.vocabulary.spelling(is_opening).trie;
-        let automaton = &mut self.automaton;
-        let has_product = automaton.begins_with_product(term)?;
-        let has_terminals = automaton.has_token_terminals(term);
+        let has_terminals = self.automaton.has_token_terminals(term);
         let mut mask = if self.spellable.is_some() {
             self.spellable_mask(trie, term)?
-        } else if has_product && !is_opening && !has_terminals {
+        } else if !is_opening && !has_terminals && self.needs_reference(term)? {
             self.product_mask(context, term)?
         } else {
             self.union_of_items(context, term, is_opening)?
@@ -142,6 +140,13 @@ impl Masker {
             let item = self.automaton.item(index);
             if let Some(known) = self.item_masks.get(&(item, is_opening)) {
                 mask.include(known);
+                continue;
+            }
+            if !is_opening
+                && !self.automaton.has_token_terminals(term)
+                && let Some((excluding, relaxed)) = self.narrow_exclusion(item)?
+            {
+                mask.include(&self.exclusion_mask(context, excluding, relaxed)?);
                 continue;
             }
             part.tokens.clear();

@@ -1,20 +1,8 @@
 //! A masked copy of a row of scores, for generation loops whose own scores must stay as they are.
 
-const FORBIDDEN: u32 = f32::NEG_INFINITY.to_bits();
+use super::apply::Logit;
 
-/// For each byte of a bitmask, all ones in the lanes that it allows. With the bits already spread
-/// out, the loop below vectorises on any processor.
-static LANES: [[u32; 8]; 256] = {
-    let mut lanes = [[0; 8]; 256];
-    let mut bit = 0;
-    while bit < 256 * 8 {
-        if (bit / 8) >> (bit % 8) & 1 == 1 {
-            lanes[bit / 8][bit % 8] = u32::MAX;
-        }
-        bit += 1;
-    }
-    lanes
-};
+const FORBIDDEN: u32 = f32::NEG_INFINITY.to_bits();
 
 /// Writes `scores`, the bit patterns of `f32`s, to `masked` with minus infinity for each that
 /// `bitmask` forbids or does not reach. Says whether any score is left that is not minus infinity.
@@ -43,7 +31,8 @@ fn copy_block(target: &mut [u32], source: &[u32], word: u32) {
     for ((target, source), byte) in
         target.chunks_mut(8).zip(source.chunks(8)).zip(word.to_le_bytes())
     {
-        for ((target, source), keep) in target.iter_mut().zip(source).zip(LANES[usize::from(byte)])
+        for ((target, source), keep) in
+            target.iter_mut().zip(source).zip(u32::LANES[usize::from(byte)])
         {
             *target = (source ^ FORBIDDEN) & keep ^ FORBIDDEN;
         }

@@ -10,12 +10,15 @@ use super::recipe::{Bits, Mask};
 use crate::engine::lock;
 use crate::vocabulary::trie::unique_id;
 
+/// The ids of the layers, the tokens that are set, and those that are cleared.
+type RecipeKey = (Vec<u64>, Vec<u32>, Vec<u32>);
+
 #[derive(Debug, Default)]
 struct Tables {
     shapes: FxHashMap<Vec<u32>, u64>,
     loops: FxHashMap<LoopKey, Arc<LoopTokens>>,
     /// Many states differ only deep in their stack, and come to the same recipe.
-    bits: FxHashMap<(Vec<u64>, Vec<u32>), Arc<Bits>>,
+    bits: FxHashMap<RecipeKey, Arc<Bits>>,
 }
 
 #[derive(Debug, Default)]
@@ -67,14 +70,19 @@ impl SharedMasks {
     }
 
     pub(super) fn bits_of(&self, mask: &Mask, word_count: usize) -> Arc<Bits> {
-        if mask.tokens.len() > word_count || !mask.cleared.is_empty() {
+        let listed = mask.tokens.len() + mask.cleared.len();
+        if listed > word_count {
             self.charge(word_count * 4);
             return mask.to_bits(word_count);
         }
-        let key = (mask.layers.iter().map(|layer| layer.id).collect(), mask.tokens.clone());
+        let key = (
+            mask.layers.iter().map(|layer| layer.id).collect(),
+            mask.tokens.clone(),
+            mask.cleared.clone(),
+        );
         let mut tables = lock(&self.tables);
         let bits = tables.bits.entry(key).or_insert_with(|| {
-            self.charge((word_count + mask.tokens.len()) * 4);
+            self.charge((word_count + listed) * 4);
             mask.to_bits(word_count)
         });
         bits.clone()

@@ -4,6 +4,9 @@ use crate::automaton::{Automaton, Term};
 use crate::error::Limited;
 use crate::vocabulary::trie::{NodeId, Trie};
 
+/// Following known transitions is cheap, but it too counts against the work limit.
+pub(super) const NODES_PER_UNIT: usize = 16;
+
 /// Calls `visit` with each node strictly below `start` that is live from `term`, and the state
 /// there. It goes below a node only where `visit` returns true.
 #[inline]
@@ -15,7 +18,9 @@ pub(crate) fn walk(
     mut visit: impl FnMut(&mut Automaton, NodeId, Term) -> Limited<bool>,
 ) -> Limited<()> {
     let mut pending = smallvec::SmallVec::<[_; 32]>::from_slice(&[(start, term)]);
+    let mut visited = 0;
     while let Some((node, term)) = pending.pop() {
+        visited += 1;
         let first_bytes = automaton.first_bytes(term)?;
         for (label, child) in trie.children(node) {
             if !first_bytes.contains(label) {
@@ -27,5 +32,5 @@ pub(crate) fn walk(
             }
         }
     }
-    Ok(())
+    automaton.spend(visited / NODES_PER_UNIT)
 }
