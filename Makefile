@@ -30,7 +30,8 @@ lint: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-lint
 	$(BIN)/python -m mypy.stubtest tokensieve._core
 
 bench: $(VENV)/.built $(VENV)/.group-bench $(VENV)/.peers
-	$(BIN)/python -m pytest benches
+	$(BIN)/python -m pytest benches --benchmark-columns=mean,median,max,rounds \
+		$(if $(MASKBENCH),--maskbench="$(MASKBENCH)") $(BENCH_OPTIONS)
 
 $(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)

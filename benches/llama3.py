@@ -7,6 +7,8 @@ from pathlib import Path
 from transformers import PreTrainedTokenizerFast
 from transformers.convert_slow_tokenizer import TikTokenConverter
 
+import tokensieve as ts
+
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tokensieve-bench"
 
 
@@ -20,3 +22,8 @@ def load_tokenizer() -> PreTrainedTokenizerFast:
         _CACHE.mkdir(parents=True, exist_ok=True)
         backend.save(str(converted))
     return PreTrainedTokenizerFast(tokenizer_file=str(converted), eos_token="<|end|>")
+
+
+def token_bytes(tokenizer) -> list[bytes | None]:
+    vocabulary = ts.Vocabulary.from_tokenizer(tokenizer)
+    return [vocabulary.token_bytes(token) for token in range(vocabulary.size)]

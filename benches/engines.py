@@ -1,0 +1,151 @@
+"""tokensieve and its peers, each through its fastest public calls and on one thread.
+
+Making an engine makes a new vocabulary, with empty caches. `compile` returns a function that
+begins a text and returns two more: one fills the mask, and one takes a token.
+"""
+
+import json
+from functools import partial
+
+import numpy as np
+
+import tokensieve as ts
+
+_SEPARATOR = r"""[ \n.,!?;:'"()\x2d]"""
+
+
+def _new_bitmask(tokens):
+    return np.zeros((1, (len(tokens) + 31) // 32), np.int32)
+
+
+def _any_case(words):
+    """Patterns that suit both a regex and GBNF. They are looser than `Words`, and smaller."""
+    lower = sorted({word.lower() for word in words})
+    return "|".join("".join(f"[{c}{c.upper()}]" for c in word) for word in lower)
+
+
+class Tokensieve:
+    kinds = ("words", "ban", "grammar", "schema")
+    max_tokens = None
+
+    def __init__(self, tokenizer, tokens):
+        # `from_tokenizer` would hand back the vocabulary that it made before, caches and all.
+        self.vocabulary = ts.Vocabulary(tokens, tokenizer.eos_token_id)
+        self.bitmask = _new_bitmask(tokens)
+
+    def compile(self, kind, source):
+        build = {"words": ts.Words, "ban": ts.Ban, "grammar": ts.Grammar, "schema": ts.JsonSchema}
+        matcher = ts.Matcher(build[kind](source), self.vocabulary, self.max_tokens)
+
+        def begin():
+            matcher.reset()
+            return partial(matcher.fill_bitmask, self.bitmask), matcher.advance
+
+        return begin
+
+
+class TokensieveWithBudget(Tokensieve):
+    max_tokens = 4000
+
+
+class Llguidance:
+    kinds = ("words", "ban", "grammar", "schema")
+
+    def __init__(self, tokenizer, tokens):
+        import llguidance.hf
+
+        self.library = llguidance
+        self.vocabulary = llguidance.hf.from_tokenizer(tokenizer)
+        self.bitmask = _new_bitmask(tokens)
+
+    def _translate(self, kind, source):
+        match kind:
+            case "schema":
+                return self.library.LLMatcher.grammar_from_json_schema(source)
+            case "grammar":
+                return self.library.grammar_from("gbnf", source)
+            # One terminal for the whole text keeps the work in the lexer, its fast part.
+            case "words":
+                text = f"(WORD? /{_SEPARATOR}/)* WORD?\nWORD: /{_any_case(source)}/"
+            case "ban":
+                phrases = "|".join(phrase.replace(" ", r"\s+") for phrase in source)
+                text = rf"/(?s:.*)/ & ~/(?s:(.*\W)?(?i:{phrases}).*)/"
+        return self.library.grammar_from("lark", f"start: TEXT\nTEXT: {text}")
+
+    def compile(self, kind, source):
+        # Its default limits refuse long lists.
+        limits = self.library.LLParserLimits(
+            initial_lexer_fuel=10**9,
+            step_lexer_fuel=10**9,
+            max_lexer_states=10**9,
+            max_grammar_size=10**9,
+        )
+        grammar = self._translate(kind, source)
+        new = partial(self.library.LLMatcher, self.vocabulary, grammar, log_level=0, limits=limits)
+        matcher = new()
+        if matcher.is_error():
+            raise ValueError(matcher.get_error())
+        buffer = self.bitmask.ctypes.data, self.bitmask.nbytes
+
+        def begin():
+            nonlocal matcher
+            # A refused token leaves a matcher failed for good.
+            if matcher.is_error():
+                matcher = new()
+            matcher.reset()
+            return partial(matcher.unsafe_compute_mask_ptr, *buffer), matcher.consume_token
+
+        return begin
+
+
+class Xgrammar:
+    kinds = ("words", "grammar", "schema")
+
+    def __init__(self, tokenizer, tokens):
+        import xgrammar
+
+        self.library = xgrammar
+        vocabulary = xgrammar.TokenizerInfo.from_huggingface(tokenizer)
+        self.compiler = xgrammar.GrammarCompiler(vocabulary, max_threads=1)
+        self.bitmask = xgrammar.allocate_token_bitmask(1, len(tokens))
+
+    def compile(self, kind, source):
+        if kind == "words":
+            source = f"root ::= (word? {_SEPARATOR})* word?\nword ::= {_any_case(source)}"
+        if kind == "schema":
+            compiled = self.compiler.compile_json_schema(json.dumps(source), strict_mode=False)
+        else:
+            compiled = self.compiler.compile_grammar(source)
+
+        def begin():
+            matcher = self.library.GrammarMatcher(compiled)
+            return partial(matcher.fill_next_token_bitmask, self.bitmask), matcher.accept_token
+
+        return begin
+
+
+class Glrmask:
+    kinds = ("schema",)
+
+    def __init__(self, tokenizer, tokens):
+        import glrmask
+
+        self.library = glrmask
+        self.vocabulary = glrmask.Vocab.from_id_to_bytes({t: b for t, b in enumerate(tokens) if b})
+        self.bitmask = _new_bitmask(tokens)[0]
+
+    def compile(self, kind, source):
+        compiled = self.library.Grammar.from_json_schema(source).compile(
+            self.vocabulary, mask_strategy=self.library.MaskStrategy.FAST_MASKS
+        )
+
+        def begin():
+            state = compiled.start()
+            return partial(state.fill_mask, self.bitmask), state.commit_token
+
+        return begin
+
+
+OURS, BUDGETED = "tokensieve", "tokensieve, budget of 4,000"
+PEERS = {"llguidance": Llguidance, "xgrammar": Xgrammar, "glrmask": Glrmask}
+ENGINES = {OURS: Tokensieve, BUDGETED: TokensieveWithBudget, **PEERS}

@@ -1,0 +1,124 @@
+"""Compiling, first visits and repeat visits, on each workload and for each engine.
+
+A step is one mask and one advance. The steps are timed in a worker process, and then handed to
+pytest-benchmark, one as each round.
+"""
+
+from functools import cache
+from importlib.util import find_spec
+from time import perf_counter
+
+import pytest
+import workloads
+from engines import BUDGETED, ENGINES, PEERS
+from llama3 import token_bytes
+from python_maskers import MASKERS
+from replay import PHASES, Timings, Worker
+
+import tokensieve as ts
+
+KINDS = {
+    "words": "words",
+    "ban": "ban",
+    "json": "grammar",
+    "schemas": "schema",
+    "maskbench": "schema",
+}
+RUNS = [
+    (workload, name)
+    for workload, kind in KINDS.items()
+    for name, engine in ENGINES.items()
+    if kind in engine.kinds and (name != BUDGETED or workload == "json")
+]
+
+
+class RecordedClock:
+    """A timer that moves only by the durations that it is given."""
+
+    now = 0.0
+
+    def read(self):
+        return self.now
+
+    def report(self, benchmark, samples):
+        durations = [seconds for rounds in samples.values() for seconds in rounds]
+        remaining = iter(durations)
+
+        def tick():
+            self.now += next(remaining)
+
+        benchmark.pedantic(tick, rounds=len(durations))
+
+
+CLOCK = RecordedClock()
+pytestmark = pytest.mark.benchmark(timer=CLOCK.read)
+
+
+@pytest.fixture(scope="module")
+def cases_of(tokenizer, pytestconfig):
+    built_in = workloads.built_in(tokenizer)
+
+    @cache
+    def cases_of(workload):
+        if workload != "maskbench":
+            return built_in[workload]
+        if pytestconfig.option.maskbench is None:
+            pytest.skip("no MaskBench folder was named")
+        return workloads.maskbench(tokenizer, pytestconfig.option.maskbench)
+
+    return cases_of
+
+
+@pytest.fixture(scope="module")
+def measure(cases_of, results, pytestconfig):
+    option, worker = pytestconfig.option, Worker()
+
+    @cache
+    def measure(workload, name):
+        cases, built_in = cases_of(workload), workload != "maskbench"
+        seconds = option.seconds if built_in else option.maskbench_seconds
+        timings = Timings()
+        for _ in range(option.rounds if built_in and name not in PEERS else 1):
+            timings.merge(worker.measure(name, cases, seconds=seconds, isolated=built_in))
+        results.timings[workload, name] = timings
+        return timings
+
+    yield measure
+    worker.close()
+
+
+@pytest.mark.parametrize("phase", PHASES)
+@pytest.mark.parametrize(("workload", "engine"), RUNS)
+def test_masks(benchmark, measure, workload, engine, phase):
+    if engine in PEERS and find_spec(engine) is None:
+        pytest.skip(f"{engine} is not installed")
+    timings = measure(workload, engine)
+    if engine not in PEERS and workload != "maskbench":
+        assert not timings.faults
+    if not timings.samples[phase]:
+        pytest.skip(f"{engine} gave no timings: {sorted(timings.faults)[:3]}")
+    benchmark.group = f"{workload}, {phase}"
+    CLOCK.report(benchmark, timings.samples[phase])
+
+
+@pytest.mark.parametrize(("name", "stride"), list(zip(MASKERS, [40, 2], strict=True)))
+def test_python_masker(benchmark, tokenizer, cases_of, results, name, stride):
+    """These have no cache, so evenly spaced steps stand for all, and for both kinds of visit."""
+    [case], tokens, timings = cases_of("words"), token_bytes(tokenizer), Timings()
+    masker = MASKERS[name](case.source, tokens, tokenizer.eos_token_id)
+    matcher = ts.Matcher(ts.Words.english(), ts.Vocabulary.from_tokenizer(tokenizer))
+    for number, story in enumerate(case.texts):
+        matcher.reset()
+        text = b""
+        for position, token in enumerate(story):
+            if (number + position) % stride == 0:
+                began = perf_counter()
+                mask = masker.mask(text)
+                timings.add("first", (0, number, position), perf_counter() - began)
+                is_same = mask == matcher.bitmask().numpy().tobytes()
+                assert is_same, f"the masks differ after {text!r}"
+            assert matcher.advance(token)
+            text += tokens[token]
+    results.python[name] = timings
+    benchmark.group = "words, first"
+    CLOCK.report(benchmark, timings.samples["first"])
