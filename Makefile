@@ -64,3 +64,10 @@ $(VLLM_VENV)/.built: $(VLLM_VENV)/.vllm pyproject.toml $(RUST_SOURCES)
 	PYO3_PYTHON=$(abspath $(VLLM_VENV))/bin/python \
 		$(VLLM_VENV)/bin/python -m pip install --quiet --no-warn-conflicts pytest --editable .
 	touch $@
+
+# Needs `cargo install cargo-fuzz` and a C++ compiler. New inputs go to the first folder.
+FUZZ_SECONDS ?= 600
+fuzz-%:
+	mkdir -p fuzz/corpus/$*
+	cargo fuzz run --sanitizer none $* fuzz/corpus/$* rust/core/tests/fuzzed/$* -- \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=600 -timeout=60 -rss_limit_mb=3000

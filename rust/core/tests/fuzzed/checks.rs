@@ -1,0 +1,109 @@
+//! What must hold for any input. The targets in `fuzz/` search for inputs that break it.
+
+use std::sync::{Arc, LazyLock};
+
+use tokensieve_core::syntax::{gbnf, json_schema, phrases, regex, words};
+use tokensieve_core::{Constraint, Engine, Error, Matcher, Result, TokenTable, Vocabulary};
+
+const END: u32 = 256;
+
+/// Every byte, the end, a special token, and some tokens that cross boundaries.
+static ENGINE: LazyLock<Arc<Engine>> = LazyLock::new(|| {
+    let mut texts: Vec<_> = (0..=255).map(|byte| Some(vec![byte])).chain([None, None]).collect();
+    let parts = ["a", "b", " ", "\"", "é", "1", ",", "]", "(", "\":"];
+    texts.extend(parts.iter().flat_map(|a| parts.map(|b| Some([*a, b].concat().into_bytes()))));
+    let table = TokenTable { texts, openings: None, special: [("<s>".into(), 257)].into() };
+    let engine = Engine::new(Vocabulary::new(&table, table.texts.len(), &[END]).unwrap());
+    engine.set_cache_budget(1 << 20);
+    engine
+});
+
+fn grammar(source: &str) -> Result<Constraint> {
+    gbnf::Grammar { source, root: "root", given_rules: &[] }.compile()
+}
+
+pub fn gbnf(input: &[u8]) {
+    let source = &String::from_utf8_lossy(input);
+    let _ = gbnf::Grammar { source, root: "root", given_rules: &[] }.warnings();
+    exercise(grammar(source), input);
+}
+
+pub fn regex(input: &[u8]) {
+    exercise(regex::compile(&String::from_utf8_lossy(input)), input);
+}
+
+pub fn schema(input: &[u8]) {
+    let lenient = input.len().is_multiple_of(2);
+    let options =
+        json_schema::Options { formats: &[], lenient, max_whitespace: Some(2), max_digits: None };
+    let compiled = json_schema::compile(&String::from_utf8_lossy(input), &options);
+    exercise(compiled.map(|(constraint, _)| constraint), input);
+}
+
+/// The input is a line of choices, a line of phrases, and a grammar.
+pub fn matcher(input: &[u8]) {
+    let mut lines = input.splitn(3, |&byte| byte == b'\n');
+    let (Some(choices @ [kind, ..]), Some(listed), Some(source)) =
+        (lines.next(), lines.next(), lines.next())
+    else {
+        return;
+    };
+    let listed = String::from_utf8_lossy(listed);
+    let listed: Vec<&str> = listed.split(',').take(4).collect();
+    let other = match kind % 4 {
+        0 => phrases::ban(&listed, phrases::Match::Start),
+        1 => phrases::require(&listed),
+        2 => phrases::at_most(listed[0], 1),
+        _ => words::compile(&listed, words::Options { digits: true, punctuation: ",-'" }),
+    };
+    let (Ok(other), Ok(grammar)) = (other, grammar(&String::from_utf8_lossy(source))) else {
+        return;
+    };
+    let join =
+        [Constraint::all_of, Constraint::any_of, Constraint::sequence][usize::from(kind / 4 % 3)];
+    if let Ok(constraint) = join(&[&other, &grammar]) {
+        let budget = (kind & 64 != 0).then_some(choices.len() / 2);
+        expect_no_fault(walk(&constraint, budget, choices));
+    }
+}
+
+fn exercise(built: Result<Constraint>, choices: &[u8]) {
+    let Ok(constraint) = built else { return };
+    expect_no_fault(walk(&constraint, None, &choices[..choices.len().min(4)]));
+    let _ = constraint.explain("a\"é");
+}
+
+/// Limits, budgets and what the vocabulary lacks are answers. A bad argument would be our fault.
+fn expect_no_fault(outcome: Result<()>) {
+    assert!(!matches!(outcome, Err(Error::Argument(_))), "{outcome:?}");
+}
+
+/// Masks are never empty, agree with `advance`, and end in a text that matches.
+fn walk(constraint: &Constraint, budget: Option<usize>, choices: &[u8]) -> Result<()> {
+    let vocabulary = ENGINE.vocabulary();
+    let mut matcher = Matcher::new(constraint, &ENGINE, budget)?;
+    let (mut row, mut taken) = (vec![0; vocabulary.mask_words()], Vec::new());
+    for &choice in choices.iter().take(40) {
+        matcher.fill_bitmask(&mut row)?;
+        let is_set = |token: &u32| row[*token as usize / 32] >> (token % 32) & 1 == 1;
+        for token in (u32::from(choice) % 7..vocabulary.size() as u32).step_by(7) {
+            assert_eq!(matcher.validate(&[token])? == 1, is_set(&token), "token {token}");
+        }
+        let allowed: Vec<u32> = (0..vocabulary.size() as u32).filter(is_set).collect();
+        let token = allowed[allowed.len() * usize::from(choice) / 256];
+        assert!(matcher.advance(token)?);
+        taken.push(token);
+        if choice % 16 == 15 {
+            matcher.rollback(1)?;
+            taken.pop();
+        }
+    }
+    taken.retain(|&token| token != END);
+    assert!(budget.is_none_or(|budget| taken.len() <= budget));
+    let pieces: Option<Vec<_>> =
+        taken.iter().map(|&token| vocabulary.token_bytes(token, false)).collect();
+    if let Some(Ok(text)) = pieces.map(|pieces| String::from_utf8(pieces.concat())) {
+        assert_eq!(constraint.matches(&text)?, matcher.is_accepting(), "{text:?}");
+    }
+    Ok(())
+}
