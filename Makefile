@@ -6,10 +6,11 @@ VLLM_VENV ?= .venv-vllm
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -name '*.rs' -o -name Cargo.toml)
+PORTABLE := $(if $(filter Linux,$(shell uname)),--zig --compatibility manylinux2014)
 
 export PYO3_PYTHON := $(abspath $(BIN))/python
 
-.PHONY: demo test test-vllm lint bench
+.PHONY: demo test test-vllm lint bench wheel
 
 demo: $(VENV)/.built
 	$(BIN)/tokensieve generate "Tell me a short story about a dog and a boat."
@@ -32,6 +33,14 @@ lint: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-lint
 bench: $(VENV)/.built $(VENV)/.group-bench $(VENV)/.peers
 	$(BIN)/python -m pytest benches --benchmark-columns=mean,median,max,rounds \
 		$(if $(MASKBENCH),--maskbench="$(MASKBENCH)") $(BENCH_OPTIONS)
+
+# zig links against glibc 2.17, whatever this system has. maturin finds it through the PATH's Python.
+wheel: $(VENV)/.group-wheel
+	rm -f dist/tokensieve-*
+	$(BIN)/python scripts/collect_licences.py
+	$(BIN)/maturin sdist --out dist
+	PATH="$(abspath $(BIN)):$$PATH" maturin build --release --locked --out dist $(PORTABLE)
+	$(BIN)/python scripts/check_dist.py
 
 $(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)
