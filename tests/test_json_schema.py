@@ -93,6 +93,29 @@ CASES = {
         ["[1,true,null]"],
         ["[null]", "[1,false]", "[1,true,1]"],
     ),
+    "an old draft ignores an id beside a reference": (
+        {
+            "$schema": DRAFT_4,
+            "id": "https://example.com/shop/",
+            "items": {"id": "https://example.com/bank/", "$ref": "price"},
+            "definitions": {
+                "ours": {"id": "price", "type": "integer"},
+                "theirs": {"id": "/bank/price", "type": "string"},
+            },
+        },
+        ["[1]"],
+        ['["1"]'],
+    ),
+    "an id under an unknown key serves only where there is no real one": (
+        {
+            "prefixItems": [{"$ref": "size"}, {"$ref": "#on"}, {"$ref": "spare"}],
+            "x-before": [{"$id": "size", "type": "null"}, {"$anchor": "on", "type": "null"}],
+            "$defs": {"size": {"$id": "size"} | INTEGER, "on": {"$anchor": "on", "const": True}},
+            "x-after": {"a": {"$id": "size", "type": "null"}, "b": {"$id": "spare", "const": 0}},
+        },
+        ["[1,true,0]"],
+        ["[null]", "[1,null]", "[1,true,1]"],
+    ),
     "names keep their written order": (
         {"allOf": [ref("z")], "$defs": {"z": having("z")}} | having("m", "a"),
         ['{"z":1,"m":2,"a":3}', '{"z":1,"m":2,"a":3,"b":4}'],

@@ -21,13 +21,22 @@ def verdicts(constraint):
     return [constraint.matches(text) for text in TEXTS]
 
 
+def sample(name):
+    return pickle.loads((Path(__file__).parent / "data" / f"{name}.pickle").read_bytes())
+
+
 def test_a_pickle_keeps_its_meaning():
     assert verdicts(pickle.loads(pickle.dumps(every_kind()))) == [0, 1, 1, 0, 0, 0]
 
 
 def test_a_pickle_of_version_1_opens():
-    sample = Path(__file__).parent / "data" / "constraint-v1.pickle"
-    assert verdicts(pickle.loads(sample.read_bytes())) == [0, 1, 1, 0, 0, 0]
+    assert verdicts(sample("constraint-v1")) == [0, 1, 1, 0, 0, 0]
+
+
+def test_a_schema_of_version_1_opens_with_its_options():
+    schema = sample("schema-v1")
+    assert schema.parse('["AB", 12]') == ["AB", 12]
+    assert not any(map(schema.matches, ['["ab", 12]', '["AB", 123]', '["AB",  12]']))
 
 
 def test_a_pickle_holds_the_words_and_not_where_they_came_from(tmp_path):

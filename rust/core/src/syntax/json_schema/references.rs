@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Draft;
 use super::document::{At, Document, Json, printable};
 
 /// Keywords whose values are data, where `$id` means nothing.
@@ -9,13 +10,31 @@ const DATA: [&str; 4] = ["enum", "const", "default", "examples"];
 /// Keywords whose members' names are the user's own.
 const NAMED_SCHEMAS: [&str; 6] =
     ["properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas"];
+/// Keywords whose values are schemas, or lists of them.
+const SCHEMAS: [&str; 16] = [
+    "additionalItems",
+    "additionalProperties",
+    "allOf",
+    "anyOf",
+    "contains",
+    "contentSchema",
+    "else",
+    "if",
+    "items",
+    "not",
+    "oneOf",
+    "prefixItems",
+    "propertyNames",
+    "then",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
 /// An object with more members than this is indexed rather than searched.
 const FEW_MEMBERS: usize = 32;
 
 pub(super) struct References<'a> {
     document: &'a Document<'a>,
-    /// `id` in draft 4, and `$id` since.
-    id_keyword: &'static str,
+    draft: Draft,
     members: FxHashMap<At, FxHashMap<&'a str, At>>,
     /// Built on first need, as most references are plain pointers.
     identified: Option<Identified>,
@@ -28,8 +47,8 @@ struct Identified {
 }
 
 impl<'a> References<'a> {
-    pub fn new(document: &'a Document<'a>, id_keyword: &'static str) -> Self {
-        References { document, id_keyword, members: FxHashMap::default(), identified: None }
+    pub fn new(document: &'a Document<'a>, draft: Draft) -> Self {
+        References { document, draft, members: FxHashMap::default(), identified: None }
     }
 
     /// The target of `reference`, which stands in the schema `from`.
@@ -76,7 +95,12 @@ impl<'a> References<'a> {
 
     fn id(&mut self, schema: At) -> Option<&'a str> {
         let Json::Object(_) = self.document[schema] else { return None };
-        self.document.text(self.member(schema, self.id_keyword)?)
+        let id = self.member(schema, if self.draft == Draft::Four { "id" } else { "$id" })?;
+        // Older drafts ignore all that is beside `$ref`. The root's id still names the document.
+        let is_ignored = self.draft < Draft::Current
+            && schema != At::ROOT
+            && self.member(schema, "$ref").is_some();
+        self.document.text(id).filter(|_| !is_ignored)
     }
 
     /// The id of `schema` without its fragment, if that starts a resource of its own.
@@ -101,7 +125,9 @@ impl<'a> References<'a> {
         let document = self.document;
         let mut known = Identified::default();
         let mut pending = vec![(At::ROOT, At::ROOT)];
-        while let Some((at, mut resource)) = pending.pop() {
+        // Schemas are often kept under a key of the user's own. An id there never outranks a real one.
+        let mut under_unknown_keys = Vec::new();
+        while let Some((at, mut resource)) = pending.pop().or_else(|| under_unknown_keys.pop()) {
             if let Some(address) = self.address(at).or((at == At::ROOT).then_some("")) {
                 let uri = joined(known.uris.get(&resource).map_or("", String::as_str), address);
                 known.by_uri.entry(uri.clone()).or_insert(at);
@@ -112,15 +138,16 @@ impl<'a> References<'a> {
                 ["$anchor", "$dynamicAnchor"].map(|key| document.text(document.member(at, key)?));
             let old_anchor = self.id(at).and_then(|id| Some(id.split_once('#')?.1));
             for anchor in anchors.into_iter().chain([old_anchor]).flatten() {
-                known.by_uri.insert(format!("{}#{anchor}", known.uris[&resource]), at);
+                known.by_uri.entry(format!("{}#{anchor}", known.uris[&resource])).or_insert(at);
             }
-            for &child in
-                document.children(at).iter().filter(|&&child| !DATA.contains(&document.key(child)))
-            {
-                if NAMED_SCHEMAS.contains(&document.key(child)) {
+            for &child in document.children(at) {
+                let key = document.key(child);
+                if NAMED_SCHEMAS.contains(&key) {
                     pending.extend(document.children(child).iter().map(|&named| (named, resource)));
-                } else {
+                } else if SCHEMAS.contains(&key) || matches!(document[at], Json::Array(_)) {
                     pending.push((child, resource));
+                } else if !DATA.contains(&key) {
+                    under_unknown_keys.push((child, resource));
                 }
             }
         }

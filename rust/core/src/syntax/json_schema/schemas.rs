@@ -82,7 +82,7 @@ impl<'a> Schemas<'a> {
             document,
             options,
             draft,
-            references: References::new(document, if draft == Draft::Four { "id" } else { "$id" }),
+            references: References::new(document, draft),
             dropped: IndexMap::default(),
             formulas: [Formula::All([].into()), Formula::Not(SchemaId::ANY)].into_iter().collect(),
             progress: vec![Progress::Done(everything.clone()), Progress::Done([].into())],
