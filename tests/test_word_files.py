@@ -51,6 +51,13 @@ LISTS = [
     "{} (n)\n{} (noun)\n{} n.\n{} v., aux. A1\n",
     "{} - a fruit, often red\n{} - a cold sweet food\n{} - a place to eat\n{} - do not\n",
     "{}: a round fruit\n{}: a cold sweet food\n{}: a place to eat\n{}: do not\n",
+    "{} /ˈæp.əl/\n{} /ˌaɪs ˈkriːm/ (n)\n{} [ˈkæfeɪ]\n{}/doʊnt/ v.\n",
+    "{} /ˈæpəl/ a round fruit\n{} /aɪs/ a cold food\n{} /kæfeɪ/ a tea shop\n{} /doʊnt/ do not\n",
+    "{}*\n*{}\n{}† (n)\n{}!\n",
+    "{}*\n{}\n{}**\n{}\n\n* tricky words\n",
+    "Unit 1: Food\n{}\n{}\nUnit 2: Out and about\n{}\n{}\n",
+    "Unit One: Food\nLesson 1: Sweet things\n{}, {}, {}\nTopic: Others\n{}\n",
+    "Week 1: {}\nWeek 2: {}, {}\nWeek 3: {}\n",
     "{} 2313\n{} 1315\n{} 129\n{} 12\n",
 ]
 TABLES = [
@@ -74,6 +81,9 @@ TABLES = [
     "word,count\n{},12\n{},7\n{},5\n{},1\nTotal,25\n",
     "#DIV/0!,{}\n2,{}\n3,{}\n4,{}\n",
     "Week 1,Week 2\n{},{}\n{},{}\n",
+    "{},/ˈæpəl/\n{},/aɪs kriːm/\n{},/ˈkæfeɪ/\n{},/doʊnt/\n",
+    'word,pos\n"Unit 1: Food",\n{},n\n{},n\nUnit 2 - Others,\n{},n\n{},v\n',
+    "Name,City,Department\n{},Oslo,Sales\n{},Rome,Law\n{},Bern,Art\n{},Lima,Tax\n",
     "Nouns,Verbs\n{},\n{},\n{},{}\n",
 ]
 
@@ -102,6 +112,16 @@ def test_every_form_gives_the_same_words(read, form, name):
         ('rank,word\n1,"a, an"\n2,grey/gray', "a an grey gray"),
         ("word,count\ncat,12\ndog,7\ntotal,5", "cat dog total"),
         ("1,cat\n2,dog\n3,total", "cat dog total"),
+        ("bonito/a\nrojo(a)\nprofesor/-a", "bonito bonita rojo roja profesor profesora"),
+        ("petit(e)\nheureux/se\nacteur(trice)", "petit petite heureux heureuse acteur actrice"),
+        ("colo(u)r(s)\n(un)do", "color colors colour colours do undo"),
+        ("a(n)\ncity(ies)\nchild(ren)", "a an city cities child children"),
+        ("(to) run\nbank(river)\ncan¹", "run bank can"),
+        ("go/went/gone\nhe / she / it\non/in\nthe/a", "go went gone he she it on in the a"),
+        ("s/he\nfor/as\nme/I", "she he for as me I"),
+        ("cat /kæt/ (n) a small pet\ndog /dɒg/ (n) a big pet", "cat dog"),
+        ("km/h\nkm²\n24/7\n¿qué?", "km/h km² 24/7 ¿qué?"),
+        ("name, age, city\ncat, dog\nred", "name age city cat dog red"),
         ("don’t\ndon't", "don't"),
         ("cat  # a pet\nwell-known", "cat well-known"),
         ("яблоко\nسیب\nमैं", "яблоко سیب मैं"),
@@ -157,6 +177,10 @@ def test_column_settles_a_table_with_no_header(read):
         ("word,sound,place\ncat,dog,hen", {}, "line 1: .*header"),
         ("lemma,word,count\nbe,is,3", {}, "line 1: several columns"),
         ("rank,pos\n1,noun\n2,verb", {}, "line 1: no column seems"),
+        ("name,age,city\ncat,dog,hen", {}, "line 1: .*header.*column='name'"),
+        ("gato\nalemán/ana", {}, "line 2: .*in full"),
+        ("cat\ndog\nhen (a bird", {}, "line 3: .*not a word"),
+        ("Unit 1: animals\ncat\ndog", {}, "line 1: .*topic or entries"),
         ("cat dog hen pig cow", {}, "line 1: .*commas"),
         ("note,word\nred, round,apple", {}, "line 2: .*more cells"),
         ('cat\n"dog\nhen', {}, "line 2: .*never closed"),
@@ -214,12 +238,57 @@ def test_a_ban_table_keeps_each_cell_whole(read, delimiter):
         "Banned phrases:\n- {}\n- {}\n- {}\n- {}",
         '{}  # a rival\n"{}"\n#\n# Languages\n{}\n{}',
         "```\n{}\n{}\n{}\n{}\n```",
+        "Competitor,Country,Sector\n{},US,drinks\n{},US,banks\n{},US,code\n{},Japan,shops",
+        "Country,Company name,Sector\nUS,{},drinks\nUS,{},banks\nUS,{},code\nJapan,{},shops",
+        "Competitors:\n{}\n{}\n{}\n{}",
         "brand,country\n{},US\n{},US\n{},US\n{},JP",
     ],
 )
 def test_forms_of_ban_lists(read, form):
     phrases = ["Pepsi", "Bank of America", "C#", "7-Eleven"]
     assert read(form.format(*phrases), phrases=True) == phrases
+
+
+@pytest.mark.parametrize(
+    "header", ["name", "Company", "COMPETITORS", "Company name", "Rivals of ours\n\nName"]
+)
+def test_a_single_column_of_names_has_a_header(read, header):
+    assert read(f"{header}\nPepsi\nNestle", "ban.csv", phrases=True) == ["Pepsi", "Nestle"]
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("Country\nPepsi\nNestle", "Country"),
+        ("Who,Where,What\nPepsi,US,drinks\nNestle,Switzerland,food", "Who"),
+        ("Drink,Company,Country\nPepsi,PepsiCo,US\nNestle,Nestle SA,Switzerland", "Drink"),
+        ("Name,Company,City\nAnn,Pepsi,Oslo\nBo,Nestle,Bern", 2),
+        ("Pepsi,US,drinks\nNestle,Switzerland,food", 1),
+    ],
+)
+def test_a_doubtful_ban_table_asks_for_a_column_that_works(read, text, column):
+    with pytest.raises(ConstraintError, match=f"line 1: .*column={column!r}"):
+        read(text, "ban.csv", phrases=True)
+    assert read(text, "ban.csv", phrases=True, column=column) == ["Pepsi", "Nestle"]
+
+
+@pytest.mark.parametrize("phrases", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Pepsi,Coke,Fanta\nNike,Adidas,Puma",
+        "cat,dog,hen\nred,tan,blue",
+        "Pepsi,Coke,Fanta\ndelve,tapestry,realm",
+        "city\ntown\nvillage",
+        "Pepsi\nCompany\nNestle",
+    ],
+)
+def test_a_spreadsheet_of_entries_keeps_every_cell(read, text, phrases):
+    assert read(text, "list.csv", phrases=phrases) == text.replace(",", " ").split()
+
+
+def test_a_name_that_ends_in_a_label_is_no_header(read):
+    assert read("Acme Company\nPepsi", "ban.csv", phrases=True) == ["Acme Company", "Pepsi"]
 
 
 def test_quotes_settle_a_doubtful_phrase(read):

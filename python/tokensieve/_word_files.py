@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ._errors import ArgumentError, ArgumentTypeError
 from ._files import file_fault, read_text
+from ._word_forms import forms
 from ._word_lines import (
     Line,
     content_lines,
@@ -18,11 +19,15 @@ from ._word_lines import (
 )
 from ._word_tables import (
     EVERY_COLUMN,
+    NUMBERED_TITLE,
     NUMBERING,
     PART_OF_SPEECH,
+    SECTION,
     LineError,
     Row,
     chosen_column,
+    heads_one_column,
+    is_name_label,
     is_title,
     is_word_label,
     quote,
@@ -39,14 +44,25 @@ _NO_SEPARATOR = "(?!)"
 _TAGS = rf"{PART_OF_SPEECH}\.?(?:[,/ ]+{PART_OF_SPEECH}\.?){{0,5}}"
 # "bank (river)", "run(v)" or "run v. A1". A tag in a cell of its own stays, to mark its column.
 _NOTE = re.compile(
-    rf"(?<=[^\W\d])(?: \([^()\"\t]{{1,80}}\)| ?[(\[]{_TAGS}[)\]]| {_TAGS}(?<=\.)(?: [ABC][12])?$)",
+    rf"(?<=[^\W\d]|[*†)!?/\]])(?!(?<=\ba)\(n\))"
+    rf"(?: \([^()\"\t]{{1,80}}\)| ?[(\[]{_TAGS}[)\]]| {_TAGS}(?<=\.)(?: [ABC][12])?$)",
     re.IGNORECASE,
 )
-_WRAPPED = re.compile(r"\*\*(.+)\*\*|`(.+)`|'(.+)'|‘(.+)’|“(.+)”")
+# "cat /kæt/" or "cat [kæt]", but not "go/went/gone".
+_PRONUNCIATION = re.compile(
+    r'(?<=[^\W\d]|[*†).])(?: {0,9}/[^\s/,;"][^/\t;"]{0,80}(?<![ ,])/(?![^\s,;:|"])'
+    r'| / [^/\t,;"]{1,80} /$| {1,9}\[[^][\t;"]{1,80}\])+'
+)
+_LEGEND = re.compile(r"[*†‡]+ ?(=|(denotes|means|indicates) |\w[^*]* words?\b)", re.IGNORECASE)
+_MEANING = re.compile(rf" +(?!{_TAGS}(?<=\.))[^\W\d]", re.IGNORECASE)
+_SECTION_HEADING = re.compile(
+    rf"(?i:{SECTION} (one|two|three|four|five|six|seven|eight|nine|ten|[ivx]+|[a-z]))"
+    r"|Topic|Theme|Title"
+)
 _ABBREVIATION = re.compile(r"(mrs?|ms|dr|st|etc|vs|[^.]*\..*)\.", re.IGNORECASE)
 _INNER_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
 _DAMAGE = re.compile(r"[\x00-\x08\n-\x1f\x7f-\x9f\ufffd]")
-_MARKUP = re.compile(r"[<>{}\[\]]|^[#/]|: ")
+_MARKUP = re.compile(r"[<>{}\[\]()]|^[#/]|/$|: | [-–—=] ")
 _BAN_TITLE = re.compile(
     r"((banned|blocked|forbidden) (words|phrases|terms|brands)|(ban|block) ?list"
     r"|(words|phrases|terms|brands) to (avoid|ban|block)):?",
@@ -99,10 +115,10 @@ def _entry_rows(
         separator, lines, is_spreadsheet = re.escape(declared[1]), lines[1:], True
     if not is_spreadsheet:
         lines = [without_comment(line, phrases=phrases) for line in lines]
-    lines = without_markers(lines, phrases=phrases)
+    lines = without_markers(lines if phrases else _without_legend(lines), phrases=phrases)
     if not phrases:
         lines = _without_title(lines)
-        headed = [Line(number, _NOTE.sub("", text)) for number, text in lines]
+        headed = _without_topics([Line(number, _without_notes(text)) for number, text in lines])
         lines = [_without_heading(line) for line in headed]
         groups = sum(new != old and "," in new.text for new, old in zip(lines, headed, strict=True))
         if column is None and groups > len(lines) / 2:
@@ -112,18 +128,19 @@ def _entry_rows(
     if rows and column is None:
         words = word_column(rows, is_spreadsheet=is_spreadsheet, phrases=phrases)
         if words is not None:
-            return words
+            return _without_sections(words, phrases)
     elif rows and column is not None and column != EVERY_COLUMN:
         cells = chosen_column(rows, column)
-        is_whole_file = len(cells) == len(rows)
-        return _below_heading(cells, is_spreadsheet, phrases) if is_whole_file else cells
+        if len(cells) == len(rows):
+            cells = _below_heading(cells, is_spreadsheet, phrases, may_ask=False)
+        return _without_sections(cells, phrases)
     if column == EVERY_COLUMN:
         return [_table_row(line, f"{_LIST_SEPARATOR}|{separator}") for line in lines]
     if not phrases:
         rows = _word_list(lines, separator)
     elif not is_spreadsheet:
         rows = _phrase_list(lines, separator)
-    return _below_heading(rows, is_spreadsheet, phrases)
+    return _below_heading(rows, is_spreadsheet, phrases, may_ask=True)
 
 
 def _json_array(lines: list[Line]) -> list[str] | None:
@@ -148,6 +165,57 @@ def _without_title(lines: list[Line]) -> list[Line]:
     return lines[1:] if is_set_off and is_phrase and differs and not is_annotated else lines
 
 
+def _without_legend(lines: list[Line]) -> list[Line]:
+    """Drop a line such as `* tricky words`, which explains the mark on `because*`."""
+    kept = [line for line in lines if not _LEGEND.match(line.text)]
+    is_marked = len(kept) < len(lines) and any(re.search(r"\w[*†‡]", line.text) for line in kept)
+    return kept if is_marked else lines
+
+
+def _without_notes(text: str) -> str:
+    if "/" in text or "[" in text:
+        text = _NOTE.sub("", text)
+        # Where a meaning follows, the pronunciation is all that divides it from the word.
+        text = _PRONUNCIATION.sub(lambda at: " -" * bool(_MEANING.match(at.string, at.end())), text)
+    return _NOTE.sub("", text)
+
+
+def _without_topics(lines: list[Line]) -> list[Line]:
+    """Drop `Unit 1: Animals`, which names the words below it, but not `Week 1: cat, dog`."""
+    kept = []
+    for at, line in enumerate(lines):
+        heading, _, rest = line.text.strip('",;\t').partition(":")
+        topic, beside = rest.strip(), lines[at + 1 if at + 1 < len(lines) else at - 1].text
+        # A run of such lines leaves no other place for the words.
+        is_in_a_run = ":" in beside and beside.split()[:1] == heading.split()[:1]
+        is_heading = topic and not re.search("[,;\t|]", heading) and _is_heading(heading)
+        if not is_heading or is_in_a_run:
+            kept.append(line)
+            continue
+        is_several, is_capitalised = re.search(_LIST_SEPARATOR, topic), not topic[0].islower()
+        if is_capitalised and not is_several:
+            continue
+        is_last = at + 1 == len(lines)
+        if is_last or (is_several and (not is_capitalised or re.search(_LIST_SEPARATOR, beside))):
+            kept.append(line)
+            continue
+        raise LineError(
+            line.number,
+            f"{quote(topic)} may be a topic or entries; put # before a heading, "
+            "or move entries to the next line",
+        )
+    return kept
+
+
+def _without_sections(cells: list[Row], phrases: bool) -> list[Row]:
+    """Drop the headings, such as `Unit 2`, between the rows of a word table."""
+    return cells if phrases else [row for row in cells if not NUMBERED_TITLE.match(row.cells[0])]
+
+
+def _is_heading(text: str) -> bool:
+    return is_title(text) or bool(_SECTION_HEADING.fullmatch(text))
+
+
 def _without_heading(line: Line) -> Line:
     """Remove `Animals:` or `Week 1:` from before words, but not `cat:` from before its meaning."""
     heading, colon, rest = line.text.partition(":")
@@ -155,7 +223,7 @@ def _without_heading(line: Line) -> Line:
         return line
     items = rest.strip(" ,;\t").split(",")
     is_topic = heading[:1].isupper() and len(items) > 1 and all(i.count(" ") < 3 for i in items)
-    return Line(line.number, rest) if items == [""] or is_topic or is_title(heading) else line
+    return Line(line.number, rest) if items == [""] or is_topic or _is_heading(heading) else line
 
 
 def _find_separator(lines: list[Line], phrases: bool) -> str:
@@ -241,21 +309,21 @@ def _reads_as_one_phrase(text: str, row: Row) -> bool:
     return is_sentence and len(rest) == 1 and (" " in first or " " in rest[0])
 
 
-def _below_heading(rows: list[Row], is_spreadsheet: bool, phrases: bool) -> list[Row]:
+def _below_heading(
+    rows: list[Row], is_spreadsheet: bool, phrases: bool, *, may_ask: bool
+) -> list[Row]:
     """Drop what heads a single column, unless it may as well be the first entry."""
     while len(rows) > 1 and len(rows[0].filled) == 1:
         first, second = rows[0].filled[0], "".join(rows[1].filled[:1])
-        # In a spreadsheet "word" heads a column, unless an alphabetical list goes on from it.
-        starts_a_run = first[:2] == second[:2] and first < second
-        is_header = is_spreadsheet and is_word_label(first) and not starts_a_run
-        if is_header:
+        is_label = is_word_label(second) or is_name_label(second)
+        is_above_header = is_spreadsheet and is_label and rows[1].line > rows[0].line + 1
+        is_ban_title = _BAN_TITLE.fullmatch(first) or (first[-2:] == "s:" and is_name_label(first))
+        if phrases and (is_above_header or is_ban_title):
+            rows = rows[1:]
+        elif is_spreadsheet and heads_one_column(rows, phrases=phrases, may_ask=may_ask):
             return rows[1:]
-        is_above_header = (
-            is_spreadsheet and is_word_label(second) and rows[1].line > rows[0].line + 1
-        )
-        if not (phrases and (is_above_header or _BAN_TITLE.fullmatch(first))):
+        else:
             break
-        rows = rows[1:]
     return rows
 
 
@@ -272,13 +340,10 @@ def _entries(row: Row, phrases: bool) -> Iterator[str]:
                 yield re.sub(r"^“(\w[^“”]*)”$", r"\1", cell)
             continue
         # One cell may give a word's alternatives: "a, an" or "grey/gray".
-        for word in re.split(r"[,;]|(?<=[^\W\d]) ?/ ?(?=[^\W\d]{2})", cell):
-            word = word.strip()
-            if numbering := NUMBERING.match(word):
-                word = word[numbering.end() :]
-            if wrapped := _WRAPPED.fullmatch(word):
-                word = wrapped[wrapped.lastindex or 0]
-            if _MARKUP.search(word):
-                raise LineError(row.line, f"{quote(word)} is not a word; remove or correct it")
-            if word:
-                yield word
+        for item in map(str.strip, re.split("[,;]", cell)):
+            if numbering := NUMBERING.match(item):
+                item = item[numbering.end() :]
+            words = [item] if item.isalpha() else forms(item, row.line)
+            if any(map(_MARKUP.search, words)):
+                raise LineError(row.line, f"{quote(item)} is not a word; remove or correct it")
+            yield from filter(None, words)

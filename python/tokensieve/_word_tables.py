@@ -20,6 +20,24 @@ _WORD_LABEL = re.compile(
 )
 # These name the word column only where nothing above does.
 _VAGUE_WORD_LABEL = re.compile(r"english|name|text|token|item|expression|spelling|competitor")
+# A closed set, since "Acme Company" and "Circuit City" are entries.
+_QUALIFIER = (
+    r"((first|last|full|given|family|display|company|competitor|rival|product|brand|business|parent"
+    r"|customer|client|employee|student|contact|job|home|banned|blocked) ?)?"
+)
+# What a ban list is a list of.
+_NAME_LABEL = re.compile(
+    rf"{_QUALIFIER}(names?|compan(y|ies)|competitors?|rivals?|products?|organi[sz]ations?|vendors?"
+    r"|suppliers?|manufacturers?|customers?|clients?|employees?|trademarks?|keywords?)"
+    r"|business(es)?|firma|marke|empresa|marca|entreprise|marque|nombre|nom|nome"
+)
+# These often head a column, and are everyday words as well.
+_FIELD_LABEL = re.compile(
+    rf"{_QUALIFIER}(country|city|state|region|location|address|sector|industry|department|team"
+    r"|title|role|owner|status|priority|email|e mail|phone|website|url|domain|code|type|language"
+    r"|price|revenue|size|age|gender|year|ticker|headquarters|hq|contact|segment|division)"
+    r"|market|land|stadt|branche|país|ciudad|pays|ville|secteur"
+)
 _OTHER_LABEL = re.compile(
     r"#|n|no|nr|num(ber)?|id|index|order|.*\brank|.*freq.*|count|total|score|dispersion"
     r"|pos|parts? of speech|(word )?(class|type)|tags?|category|topic|theme|group"
@@ -27,10 +45,11 @@ _OTHER_LABEL = re.compile(
     r"|definitions?|meanings?|translations?|description|examples?( sentences?)?|sentences?"
     r"|pronunciation|ipa|synonyms?|notes?|comments?|reason|replacement|severity|source|date"
 )
-_NUMBERED_TITLE = re.compile(
-    r"\b(week|unit|lesson|grade|year|level|list|set|chapter|term|group|day) ?#?\d{1,2}\b",
-    re.IGNORECASE,
+SECTION = (
+    r"(?:week|unit|lesson|grade|year|level|list|set|chapter|term|group|day|module|part|section"
+    r"|stage|phase|topic|unidad|lección|tema|unité|leçon|lektion|kapitel)"
 )
+NUMBERED_TITLE = re.compile(rf"\b{SECTION} ?#?\d{{1,2}}[a-f]?\b", re.IGNORECASE)
 _TITLE = re.compile(
     r".*\b(word ?list|vocab(ulary)?|spelling (list|words|test)|sight words)\b.*"
     r"|(?!(in )?other words)\w.* words|words (for|to|of) .*",
@@ -49,6 +68,7 @@ _TAG = re.compile(
     r"|[abc][12]|nn[ps]*|vb[dgnpz]?|jj[rs]?|rb|dt|prp"
 )
 _NUMBER = re.compile(r"[-+#]?\d[\d.,'/: -]*(e[-+]?\d+)?[%)]?")
+_PRONUNCIATION = re.compile(r"/[^/]+/|\[[^]]+\]")
 _MISSING = re.compile(r"|[-–?]+|n/?a|nan|null|inf(inity)?|#.+[!?]|#n/a")
 
 
@@ -78,11 +98,37 @@ def is_title(text: str) -> bool:
     """Say whether a text reads as a heading, such as `Week 3` or `Our spelling words`."""
     if " " not in text or len(text) > 200:
         return False
-    return bool(_NUMBERED_TITLE.search(text) or (text[0].isupper() and _TITLE.fullmatch(text)))
+    return bool(NUMBERED_TITLE.search(text) or (text[0].isupper() and _TITLE.fullmatch(text)))
 
 
 def is_word_label(text: str) -> bool:
     return bool(_WORD_LABEL.fullmatch(_label(text)))
+
+
+def is_name_label(text: str) -> bool:
+    return bool(_NAME_LABEL.fullmatch(_label(text)))
+
+
+def heads_one_column(rows: list[Row], *, phrases: bool, may_ask: bool) -> bool:
+    """Say whether the first row of a spreadsheet's only column is its header."""
+    first, *below = ("".join(row.filled[:1]) for row in rows[:_SAMPLE_SIZE])
+    # A label that an alphabetical list goes on from is an entry: word, work, world.
+    if first[:2] == below[0][:2] and first < below[0] and (is_word_label(first) or not phrases):
+        return False
+    if is_word_label(first):
+        return True
+    if not _is_field(first) or len(first) < 3 or not _mostly(len(r.filled) == 1 for r in rows):
+        return False
+    is_capitalised = first[0].isupper()
+    stands_out = _mostly(cell[:1].isupper() != is_capitalised for cell in below)
+    is_name = is_name_label(first)
+    if is_name and (phrases or (" " not in first and (is_capitalised or stands_out))):
+        return True
+    if first == "English" and stands_out:
+        return True
+    if may_ask and (is_name or is_capitalised or stands_out):
+        raise _header_doubt(rows[0])
+    return False
 
 
 def quote(text: str) -> str:
@@ -130,7 +176,11 @@ def word_column(rows: list[Row], *, is_spreadsheet: bool, phrases: bool) -> list
     if all(is_title(cell) or _names_a_word_class(cell) for cell in first.filled):
         return [Row(row.line, [cell]) for row in body[1:] for cell in row.filled]
     is_numbered_grid = all(NUMBERING.match(row.cell(columns[1])) for row in body[:2])
-    if is_numbered_grid or not _is_even(body):
+    if is_numbered_grid:
+        return None
+    if unsure := _possible_header(body, is_spreadsheet, phrases):
+        raise _header_doubt(unsure)
+    if not _is_even(body):
         return None
     candidates = [index for index in columns if _may_hold_words(body, index, phrases)]
     if len(candidates) < len(columns):
@@ -140,10 +190,49 @@ def word_column(rows: list[Row], *, is_spreadsheet: bool, phrases: bool) -> list
     if len(first.filled) > 1 and any(is_word_label(c) or c == "English" for c in first.cells):
         if is_spreadsheet or are_pairs or has_topics:
             return _column_under(first, body[1:], phrases)
-        raise _doubt(first, "this row may be a header, or entries", columns)
-    if has_topics or (are_pairs and (is_spreadsheet or not phrases)):
+        raise _header_doubt(first)
+    if is_spreadsheet and _has_header_case(first, body[1:]):
+        raise _header_doubt(first)
+    # An editor may capitalise the first word of each line in a word list.
+    cases = {_case_of(body, index) for index in (columns if phrases else columns[1:])}
+    has_kinds = is_spreadsheet and len(cases - {None}) > 1
+    if has_topics or has_kinds or (are_pairs and (is_spreadsheet or not phrases)):
         raise _doubt(first, "this may be a table with no header, or a list", columns)
     return None
+
+
+def _possible_header(rows: list[Row], is_spreadsheet: bool, phrases: bool) -> Row | None:
+    """Return the first full row, if some of its cells read as the names of columns."""
+    width = max(len(row.filled) for row in rows[:_HEADER_DEPTH])
+    at = next(at for at, row in enumerate(rows) if len(row.filled) == width)
+    cells, below = rows[at].filled, rows[at + 1 :]
+    if width < 2 or not below or any(map(is_word_label, cells)):
+        return None
+    if any(_NUMBER.fullmatch(cell) or _TAG.fullmatch(cell) for cell in cells):
+        return None
+    fields = sum(map(_is_field, cells))
+    is_capitalised = all(cell[0].isupper() for cell in cells)
+    is_even = _is_even(rows[at:])
+    if fields > width / 2 and (is_even or phrases):
+        return rows[at]
+    is_styled = (is_spreadsheet and (phrases or is_capitalised)) or (phrases and is_capitalised)
+    return rows[at] if fields and is_even and is_styled and "English" not in cells else None
+
+
+def _has_header_case(first: Row, below: list[Row]) -> bool:
+    """Say whether a row of capitalised cells stands over a column in lower case."""
+    is_capitalised = all(cell[0].isupper() for cell in first.filled)
+    return is_capitalised and any(_case_of(below, i) == "lower" for i in range(len(first.cells)))
+
+
+def _case_of(rows: list[Row], index: int) -> str | None:
+    """Return how all of a column's cells begin, if there are several and they agree."""
+    initials = [row.cell(index)[0] for row in rows[:_SAMPLE_SIZE] if row.cell(index)]
+    if len(initials) < 2:
+        return None
+    if all(map(str.islower, initials)):
+        return "lower"
+    return "upper" if all(map(str.isupper, initials)) else None
 
 
 def _find_header(rows: list[Row]) -> int | None:
@@ -185,6 +274,10 @@ def _is_header(row: Row, below: list[Row], *, is_first: bool) -> bool:
     names_words = any(map(is_word_label, cells))
     if labels == len(cells):
         return is_first and (fits or names_words)
+    # Everyday words such as "name" and "city" head a table only where not all is in lower case.
+    has_capitals = any(cell[0].isupper() for other in (row, *below) for cell in other.filled)
+    if all(map(_is_field, cells)) and has_capitals and _is_even([row, *below]):
+        return is_first and fits
     return is_first and fits and names_words and labels > len(cells) / 2
 
 
@@ -201,6 +294,11 @@ def _column_under(header: Row, body: list[Row], phrases: bool) -> list[Row]:
             for index in _filled_columns(body)
             if not _is_label(header.cell(index)) and _may_hold_words(body, index, phrases)
         ]
+        if any(is_name_label(header.cell(index)) for index in named):
+            named = [i for i in named if not _FIELD_LABEL.fullmatch(_label(header.cell(i)))]
+    if named and _label(header.cell(named[0])) == "name":
+        # Beside "Company", a name may be that of a contact.
+        named = sorted({*named, *(i for i, cell in enumerate(header.cells) if is_name_label(cell))})
     if named == [len(header.cells) - 1]:
         # An unquoted comma earlier in the row would have moved the entry.
         for row in body:
@@ -222,6 +320,16 @@ def _only_column(first: Row, body: list[Row], candidates: list[int]) -> list[Row
 def _doubt(row: Row, problem: str, columns: list[int]) -> LineError:
     choices = ", ".join(f"column={i + 1} for {quote(row.cell(i))}" for i in columns[:6])
     return LineError(row.line, f'{problem}; pass {choices}, or column="*" for every cell')
+
+
+def _header_doubt(row: Row) -> LineError:
+    # By name, since a column that is chosen by number would keep an unknown header.
+    choices = " or ".join(f"column={quote(cell)}" for cell in row.filled[:6])
+    return LineError(
+        row.line,
+        f'this row may be a header, or entries; pass {choices} for what is under it, or column="*" '
+        "for every cell",
+    )
 
 
 def _column(rows: list[Row], index: int) -> list[Row]:
@@ -272,7 +380,7 @@ def _may_hold_words(rows: list[Row], index: int, phrases: bool) -> bool:
         return False
     if len(values) > 3 and all(len(value) == 1 and value.isascii() for value in values):
         return False  # One-letter codes for parts of speech.
-    return phrases or not _mostly(value.count(" ") >= 2 for value in values)
+    return phrases or not _mostly(v.count(" ") >= 2 or _PRONUNCIATION.fullmatch(v) for v in values)
 
 
 def _repeats(rows: list[Row], index: int) -> bool:
@@ -302,6 +410,10 @@ def _is_missing(cell: str) -> bool:
 def _is_label(cell: str) -> bool:
     label = _label(cell)
     return any(names.fullmatch(label) for names in (_WORD_LABEL, _VAGUE_WORD_LABEL, _OTHER_LABEL))
+
+
+def _is_field(cell: str) -> bool:
+    return _is_label(cell) or is_name_label(cell) or bool(_FIELD_LABEL.fullmatch(_label(cell)))
 
 
 def _label(cell: str) -> str:
