@@ -138,6 +138,21 @@ class TestCheck:
         assert cli("check", "PepsiCo", "--ban", "pepsi")[0] == 1
         assert cli("check", "PepsiCo", "--ban-file", "rivals", "--ban-match", "word")[0] == 0
 
+    def test_extra_words_join_either_kind_of_list(self, cli):
+        Path("pets.csv").write_text("en,fr\ncat,chat\ndog,chien\n")
+        Path("names.txt").write_text("Zorva\nQuilp\n")
+        extra = ("--extra-file", "names.txt", "--extra", "Blix")
+        for words in ([], ["--english"], ["--words", "pets.csv", "--column", "en"]):
+            assert cli("check", "Zorva, Blix, cat", *words, *extra) == (0, "ok\n", "")
+            assert cli("check", "chien", *words, *extra)[0] == 1
+        assert cli("check", "a chien", "--extra-file", "pets.csv", "--column", "fr")[0] == 0
+
+    def test_two_word_lists_get_a_note(self, cli):
+        Path("pets.txt").write_text("cat\nZorva\n")
+        status, _, err = cli("check", "Zorva", "--english", "--words", "pets.txt")
+        assert status == 1
+        assert re.fullmatch("tokensieve: note: .*common.*--extra-file.*\n", err)
+
     def test_grammar_warnings(self, cli):
         Path("g.gbnf").write_text('start ::= "a"\nspare ::= "b"\n')
         status, out, err = cli("check", "a", "--grammar", "g.gbnf", "--root", "start")
@@ -179,6 +194,9 @@ def test_report_on_a_terminal(cli):
         (["check", "a", "--grammar", "bad.gbnf"], "line 1"),
         (["check", "a", "--regex", "("], "error: "),
         (["check", "a", "--ban", "coke,pepsi"], "repeat --ban"),
+        (["check", "a", "--extra", "Mia,Tom"], "repeat --extra"),
+        (["check", "a", "--extra", "names.txt"], "use --extra-file"),
+        (["check", "a", "--english", "--require", "Pikachu"], "as with --extra WORD"),
         (["check", "a", "--root", "x"], "--root does nothing without --grammar"),
         (["check", "a", "--regex", "a", "--inflect"], "--inflect does nothing"),
         (["check", "--file", "latin.txt"], "with --encoding"),

@@ -1,5 +1,7 @@
+import pickle
 import random
 import re
+from pathlib import Path
 
 import pytest
 
@@ -66,11 +68,53 @@ def test_from_file(tmp_path):
     assert not words.matches("verb")
 
 
+def test_lists_show_their_entries_and_merge(tmp_path):
+    path = tmp_path / "words.txt"
+    path.write_text("cat\ndog\n")
+    words = ts.Words.from_file(path, extra=ts.Words(["Mia", "cat"]).entries)
+    assert words.entries == ("cat", "dog", "Mia")
+    assert words.matches("Mia's cat")
+    assert ts.Ban.from_file(path).phrases == ("cat", "dog")
+    inflected = ts.Words(["mouse"], inflect=True)
+    assert "mice" in inflected.entries
+    assert pickle.loads(pickle.dumps(inflected)).entries == inflected.entries
+    with pytest.raises(AttributeError):
+        words.entries = ()
+    with pytest.raises(ts.ConstraintError, match=r"^word 1 .* blank"):
+        ts.Words.from_file(path, extra=[" "])
+
+
+@pytest.mark.parametrize("count", [1, 40])  # Many phrases pass the work limit.
+def test_an_impossible_phrase_is_named(count):
+    english = ts.Words.english()
+    listed = ts.Words.english(inflect=False).entries[100 : 100 + count]
+    with pytest.raises(ts.ConstraintError, match=r"phrase 'Pikachu'; .*extra=\['Pikachu'\]$"):
+        english & ts.Require([*listed, "Pikachu"])
+
+
+@pytest.mark.parametrize(
+    ("other", "ending"),
+    [
+        (ts.Words(["tea", "milk"]) & ts.Ban(["tea"]), "required phrase 'tea'"),
+        (ts.Regex("[0-9]+"), "required phrases 'tea', 'milk'"),
+        (ts.Grammar("root ::= w", rules={"w": ts.Words(["tea"])}), "extra=['milk']"),
+        (ts.Choice(["tea", "milk"]), "at once"),
+    ],
+)
+def test_only_the_real_cause_is_named(other, ending):
+    with pytest.raises(ts.ConstraintError, match=f"{re.escape(ending)}$"):
+        other & ts.Require(["tea", "milk"])
+
+
 @pytest.mark.parametrize(
     ("build", "error", "message"),
     [
         (lambda: ts.Words("apple"), ts.ConstraintError, "not one string"),
         (lambda: ts.Words.english(extra="Tom"), ts.ConstraintError, "not one string"),
+        (lambda: ts.AtMost("a", -1), ts.ArgumentError, "0 to 1000000000,"),
+        (lambda: ts.AtMost("a", 2**40), ts.ConstraintError, "limit of 1000000000"),
+        (lambda: ts.Grammar("json.gbnf"), ts.ConstraintError, "Grammar.from_file"),
+        (lambda: ts.Grammar(Path("json.gbnf")), ts.ArgumentTypeError, "Grammar.from_file"),
         (lambda: ts.Words([]), ts.ConstraintError, "empty"),
         (lambda: ts.Words(["a", " "]), ts.ConstraintError, "word 2 .* blank"),
         (lambda: ts.Words(["a\0b"]), ts.ConstraintError, "control character"),

@@ -1,14 +1,16 @@
 """The options that name a constraint, shared by the commands."""
 
 import argparse
+import contextlib
 import functools
 import operator
+import re
 import warnings
 from collections.abc import Iterator
 
 import tokensieve as ts
 
-from .._errors import ArgumentError
+from .._errors import ArgumentError, ConstraintError
 from .._word_files import read_entries
 from .inputs import given, names_a_file
 from .output import say
@@ -35,7 +37,10 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
 
     details = parser.add_argument_group("constraint details")
     details.add_argument(
-        "--extra", action="append", metavar="WORD", help="one more word for --english"
+        "--extra", action="append", metavar="WORD", help="one more word for --english or --words"
+    )
+    details.add_argument(
+        "--extra-file", action="append", metavar="FILE", help="as --extra, for each word in a file"
     )
     details.add_argument(
         "--inflect",
@@ -73,31 +78,69 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
 
 def build(arguments: argparse.Namespace) -> "ts.Constraint":
     """All that the options ask for, as one constraint. Grammars' warnings go to standard error."""
-    return _joined(list(_parts(arguments)), arguments)
+    extra = _extra_words(arguments)
+    return _joined(list(_parts(arguments, extra)), arguments, extra)
 
 
 def build_if_any(arguments: argparse.Namespace) -> "ts.Constraint | None":
     """As `build`, for commands where no option means no constraint."""
-    parts = list(_parts(arguments))
+    extra = _extra_words(arguments)
+    parts = list(_parts(arguments, extra))
     if parts or arguments.english:
-        return _joined(parts, arguments)
+        return _joined(parts, arguments, extra)
     _refuse_idle_details(arguments, uses_english=False)
     return None
 
 
-def _joined(parts: "list[ts.Constraint]", arguments: argparse.Namespace) -> "ts.Constraint":
+def _joined(
+    parts: "list[ts.Constraint]", arguments: argparse.Namespace, extra: list[str]
+) -> "ts.Constraint":
     uses_english = arguments.english or not parts
     if uses_english:
-        options = given(arguments, "extra", "inflect", "digits", "punctuation")
-        parts.insert(0, ts.Words.english(**options))
+        options = given(arguments, "inflect", "digits", "punctuation")
+        parts.insert(0, ts.Words.english(extra=extra, **options))
     _refuse_idle_details(arguments, uses_english)
-    return functools.reduce(operator.and_, parts)
+    if len(arguments.words) + uses_english > 1:
+        say("note: only words common to all the word lists are allowed; --extra-file merges lists")
+    try:
+        return functools.reduce(operator.and_, parts)
+    except ConstraintError as error:
+        # The library's advice names a keyword, which here is a flag.
+        raise ConstraintError(re.sub(r"extra=\[.*\]$", "--extra WORD", str(error))) from None
 
 
-def _parts(arguments: argparse.Namespace) -> "Iterator[ts.Constraint]":
+def _extra_words(arguments: argparse.Namespace) -> list[str]:
+    words = list(arguments.extra or ())
+    for word in words:
+        if "," in word:
+            raise ArgumentError(
+                f"--extra {word!r} has a comma: repeat --extra for each word, or use --extra-file"
+            )
+        # A plain word stays one even if a file has its name.
+        if re.search(r"[./\\]", word) and names_a_file(word):
+            raise ArgumentError(f"--extra {word!r} looks like a file: use --extra-file")
+    for path in arguments.extra_file or ():
+        words += _extra_file(path, arguments)
+    return words
+
+
+def _extra_file(path: str, arguments: argparse.Namespace) -> list[str]:
+    read = functools.partial(read_entries, path, encoding=arguments.encoding)
+    try:
+        return read(column=arguments.column)
+    except ConstraintError:
+        # --column may be meant for the table of --words, and this file be a plain list.
+        if arguments.column is not None and arguments.words:
+            with contextlib.suppress(ConstraintError):
+                if (words := read()) == read(column="*"):
+                    return words
+        raise
+
+
+def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Constraint]":
     for path in arguments.words:
         options = given(arguments, "column", "encoding", "inflect", "digits", "punctuation")
-        yield ts.Words.from_file(path, **options)
+        yield ts.Words.from_file(path, extra=extra, **options)
     for path in arguments.grammar:
         grammar = ts.Grammar.from_file(path, **given(arguments, "root", "encoding"))
         for warning in grammar.warnings:
@@ -139,11 +182,12 @@ def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> N
     has_words = uses_english or arguments.words
     has_bans = arguments.ban or arguments.ban_file or arguments.ban_phrase
     needs = {
-        "extra": (uses_english, "--english"),
+        "extra": (has_words, "--words or --english"),
+        "extra_file": (has_words, "--words or --english"),
         "inflect": (has_words, "--words or --english"),
         "digits": (has_words, "--words or --english"),
         "punctuation": (has_words, "--words or --english"),
-        "column": (arguments.words or has_bans, "--words or --ban"),
+        "column": (arguments.words or arguments.extra_file or has_bans, "--words or --ban"),
         "root": (arguments.grammar, "--grammar"),
         "lenient": (arguments.schema, "--schema"),
         "max_whitespace": (arguments.schema, "--schema"),

@@ -7,11 +7,13 @@ from typing import Literal, Self
 
 from .. import _core
 from .._arguments import instance, integer
+from .._errors import ConstraintError
 from .._files import naming_file
 from .._word_files import read_entries
 from .base import Constraint, checked_text, checked_texts
 
 _Match = Literal["start", "word", "anywhere"]
+_MAX_TIMES = 1_000_000_000  # The engine's limit on a repeat.
 
 
 class Ban(Constraint, kind="ban"):
@@ -48,6 +50,11 @@ class Ban(Constraint, kind="ban"):
         with naming_file(path):
             return cls(phrases, match=match)
 
+    @property
+    def phrases(self) -> tuple[str, ...]:
+        """The banned phrases, as they were given or read."""
+        return tuple(self._arguments["phrases"])
+
 
 class Require(Constraint, kind="require"):
     """Any text in which each of these phrases occurs, as whole words."""
@@ -61,7 +68,9 @@ class AtMost(Constraint, kind="at_most"):
     """Any text in which `phrase` occurs at most `times` times, as whole words."""
 
     def __init__(self, phrase: str, times: int) -> None:
-        phrase, times = checked_text(phrase, "phrase"), integer(times, "times")
+        if isinstance(times, int) and times > _MAX_TIMES:
+            raise ConstraintError(f"times is over the limit of {_MAX_TIMES}")
+        phrase, times = checked_text(phrase, "phrase"), integer(times, "times", most=_MAX_TIMES)
         self._build(lambda: _core.Constraint.at_most(phrase, times), phrase=phrase, times=times)
 
 

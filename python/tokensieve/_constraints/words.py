@@ -64,13 +64,24 @@ class Words(Constraint, kind="words"):
         cls,
         path: str | PathLike[str],
         *,
+        extra: Iterable[str] = (),
         column: str | int | None = None,
         encoding: str | None = None,
         inflect: bool = False,
         digits: bool = False,
         punctuation: str = _PUNCTUATION,
     ) -> Self:
-        """Read the words from a list or a table. `column` is a header, or a number from 1."""
-        words = read_entries(path, column=column, encoding=encoding)
+        """Read the words from a list or a table, and add those in `extra`.
+
+        `column` is a header, or a number from 1.
+        """
+        if added := checked_texts(extra, "extra"):
+            Words(added)  # A fault in these is not the file's.
+        words = dict.fromkeys([*read_entries(path, column=column, encoding=encoding), *added])
         with naming_file(path):
             return cls(words, inflect=inflect, digits=digits, punctuation=punctuation)
+
+    @property
+    def entries(self) -> tuple[str, ...]:
+        """The listed words, with the forms that `inflect` added."""
+        return tuple(self._arguments["words"])
