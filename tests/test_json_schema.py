@@ -371,3 +371,32 @@ def test_the_example_parses_at_every_budget(smol, smol_tokenizer):
             assert matcher.advance(tokens[-1])
         assert len(tokens) <= budget
         assert isinstance(schema.parse(smol_tokenizer.decode(tokens)), example["Book"])
+
+
+@pytest.mark.parametrize("spell", [dict, json.dumps])
+@pytest.mark.parametrize(
+    ("schema", "advice"),
+    [
+        ({"name": "book", "strict": True, "schema": INTEGER}, 'only the value of "schema"'),
+        ({"a": {"type": "string"}}, '"properties"'),
+        ({"title": '", "type": "', "a": INTEGER}, '"properties"'),
+    ],
+)
+def test_a_root_of_unknown_keys_warns(spell, schema, advice):
+    with pytest.warns(UserWarning, match=f"allows all JSON.*{advice}") as caught:
+        constraint = ts.JsonSchema(spell(schema))
+    assert constraint.warnings == (str(caught[0].message),)
+    assert constraint.matches("[null]")
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [{}, True, {"title": "t", "$defs": {}}, {"x-a": {}, "type": "null"}, {"items": {"a": 1}}],
+)
+def test_other_roots_do_not_warn(schema):
+    assert ts.JsonSchema(schema).warnings == ts.JsonSchema(json.dumps(schema)).warnings == ()
+
+
+def test_a_file_name_is_not_a_schema():
+    with pytest.raises(ts.ConstraintError, match="from_file"):
+        ts.JsonSchema("schemas/book.json")

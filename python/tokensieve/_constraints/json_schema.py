@@ -3,18 +3,22 @@
 import contextlib
 import json
 import pickle
+import re
 import warnings
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self, cast, get_origin
+from typing import Any, Self, get_origin
 
 from .. import _core
 from .._arguments import instance, integer
 from .._errors import ArgumentError, ArgumentTypeError, ConstraintError
 from .._files import naming_file, read_text
 from .base import Constraint, checked_names, checked_text
+from .json_schema_root import remark_on_root
+
+_FILE_NAME = re.compile(r'[^\s{\["][^\n{]{0,4096}\.json', re.IGNORECASE)
 
 
 class JsonSchema(Constraint, kind="json_schema"):
@@ -24,12 +28,15 @@ class JsonSchema(Constraint, kind="json_schema"):
     or a list of them. `formats` gives values of `format` a meaning. A keyword that can't be
     enforced is refused; `lenient=True` drops it with a warning instead. `max_whitespace` bounds
     each run of whitespace, and 0 makes the text compact. `max_digits` bounds each run of digits in
-    a number.
+    a number. A type's schema is narrowed to what Pydantic accepts, with a warning for each of
+    Pydantic's checks that it can't express.
     """
 
     # The type that `parse` returns, if one was given. In a pickle it is itself pickled, so that
     # the constraint still opens where the type can't be imported.
     _model: Any = None
+    # The type's checks that the schema leaves out. The schema alone does not tell them.
+    _remarks: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -40,24 +47,27 @@ class JsonSchema(Constraint, kind="json_schema"):
         max_whitespace: int | None = 64,
         max_digits: int | None = None,
     ) -> None:
+        given, lenient = checked_names(formats, "formats"), instance(lenient, bool, "lenient")
+        if max_whitespace is not None:
+            max_whitespace = integer(max_whitespace, "max_whitespace")
+        if max_digits is not None:
+            max_digits = integer(max_digits, "max_digits", least=1)
         if isinstance(schema, str):
             source = checked_text(schema, "the schema")
         elif isinstance(schema, dict | bool | Mapping):
             source = _as_json(schema)
         else:
             self._model = schema
-            source = _as_json(self._schema_of_model())
-        given, lenient = checked_names(formats, "formats"), instance(lenient, bool, "lenient")
-        if max_whitespace is not None:
-            max_whitespace = integer(max_whitespace, "max_whitespace")
-        if max_digits is not None:
-            max_digits = integer(max_digits, "max_digits", least=1)
+            source, given = self._read_model(given, lenient, max_whitespace, max_digits)
 
         def compile_() -> _core.Constraint:
             natives = [(name, constraint._native) for name, constraint in given.items()]
-            native, self._warnings = _core.Constraint.json_schema(
-                source, natives, lenient, max_whitespace, max_digits
-            )
+            try:
+                native, self._warnings = _core.Constraint.json_schema(
+                    source, natives, lenient, max_whitespace, max_digits
+                )
+            except ConstraintError as error:
+                raise self._with_advice(error, source) from None
             return native
 
         self._build(
@@ -68,7 +78,9 @@ class JsonSchema(Constraint, kind="json_schema"):
             max_whitespace=max_whitespace,
             max_digits=max_digits,
         )
-        for warning in self._warnings:
+        if self._model is None and (remark := remark_on_root(schema, source)):
+            self._warnings.append(remark)
+        for warning in self.warnings:
             warnings.warn(warning, stacklevel=2)
 
     @classmethod
@@ -95,8 +107,8 @@ class JsonSchema(Constraint, kind="json_schema"):
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """One remark for each keyword that `lenient=True` dropped."""
-        return tuple(self._warnings)
+        """What is not enforced: a dropped keyword, a check of Pydantic's, or the whole schema."""
+        return (*self._remarks, *self._warnings)
 
     def parse(self, text: str) -> Any:
         """Return the value of `text`, or the model's instance. `text` must match.
@@ -119,7 +131,7 @@ class JsonSchema(Constraint, kind="json_schema"):
         model = b""
         with contextlib.suppress(pickle.PicklingError, AttributeError, TypeError):
             model = self._model if isinstance(self._model, bytes) else pickle.dumps(self._model)
-        return *super().__reduce__(), {"_model": model}
+        return *super().__reduce__(), {"_model": model, "_remarks": self._remarks}
 
     @cached_property
     def _adapter(self) -> Any:
@@ -138,7 +150,14 @@ class JsonSchema(Constraint, kind="json_schema"):
                 ) from None
         return model if isinstance(model, TypeAdapter) else TypeAdapter(model)
 
-    def _schema_of_model(self) -> object:
+    def _read_model(
+        self,
+        formats: dict[str, Constraint],
+        lenient: bool,
+        max_whitespace: int | None,
+        max_digits: int | None,
+    ) -> tuple[str, dict[str, Constraint]]:
+        """The model's schema, and `formats` with one more for each string that holds JSON."""
         model = self._model
         if not (isinstance(model, type) or get_origin(model) or hasattr(model, "validate_json")):
             hint = ": use from_file" if isinstance(model, PathLike) else ""
@@ -146,25 +165,45 @@ class JsonSchema(Constraint, kind="json_schema"):
                 f"schema must be a dict, JSON text or a type, not {type(model).__name__}{hint}"
             )
         try:
-            schema = self._adapter.json_schema()
+            adapter = self._adapter
+            from .pydantic_schema import embedded, narrowed
+
+            schema, remarks = narrowed(adapter, formats)
         except (NameError, RuntimeError, TypeError) as error:
             raise ConstraintError(f"Pydantic has no schema for {model!r}: {error}") from None
-        _require_tags(schema)
-        return schema
 
+        def formats_of(outer: dict[str, Any]) -> dict[str, Constraint]:
+            found = dict(formats)
+            for name, inner in embedded(outer).items():
+                source, inner_formats = _as_json(inner), formats_of(inner)
+                try:
+                    with warnings.catch_warnings(action="ignore"):
+                        found[name] = constraint = JsonSchema(
+                            source,
+                            formats=inner_formats,
+                            lenient=lenient,
+                            max_whitespace=max_whitespace,
+                            max_digits=max_digits,
+                        )
+                except ConstraintError as error:
+                    advised = self._with_advice(error, source)
+                    raise ConstraintError(f"in a Json[...] field: {advised}") from None
+                remarks.extend(f"in a Json[...] field: {text}" for text in constraint.warnings)
+            return found
 
-def _require_tags(schema: object) -> None:
-    """Pydantic needs the tag of a tagged union even where it has a default, yet doesn't say so."""
-    pending = [schema]
-    while pending:
-        match pending.pop():
-            case {"discriminator": {"propertyName": str(tag)}, "oneOf": list(options)} as union:
-                cast(dict[str, Any], union).setdefault("required", []).append(tag)
-                pending += options
-            case dict(keywords):
-                pending += keywords.values()
-            case list(items):
-                pending += items
+        formats = formats_of(schema)
+        self._remarks = tuple(remarks)
+        return _as_json(schema), formats
+
+    def _with_advice(self, error: ConstraintError, source: str) -> ConstraintError:
+        if self._model is not None and str(error).startswith('"uniqueItems"'):
+            return ConstraintError(
+                f"{error}. It comes from a set: use a list instead, or pass lenient=True, "
+                "and `parse` will merge repeated items"
+            )
+        if _FILE_NAME.fullmatch(source):
+            return ConstraintError(f"{error}\nTo read a JSON file, use JsonSchema.from_file(path)")
+        return error
 
 
 def _plain(value: object) -> object:
