@@ -337,7 +337,7 @@ def _entries(row: Row, phrases: bool) -> Iterator[str]:
         cell = _INNER_APOSTROPHE.sub("'", " ".join(cell.split()))
         if phrases:
             if cell:
-                yield re.sub(r"^“(\w[^“”]*)”$", r"\1", cell)
+                yield re.sub(r"^“(\w[^“”]*)”$|^\*\*(\w[^*]*\w)\*\*$", r"\1\2", cell)
             continue
         # One cell may give a word's alternatives: "a, an" or "grey/gray".
         for item in map(str.strip, re.split("[,;]", cell)):

@@ -169,7 +169,8 @@ def word_column(rows: list[Row], *, is_spreadsheet: bool, phrases: bool) -> list
         return _column_under(rows[header], rows[header + 1 :], phrases)
     body = _below_titles(rows)
     first, columns = body[0], _filled_columns(body)
-    if is_spreadsheet and len(body) == 1 and len(columns) > 1 and all(map(_is_label, first.filled)):
+    is_known = _is_field if phrases else _is_label
+    if is_spreadsheet and len(body) == 1 and len(columns) > 1 and all(map(is_known, first.filled)):
         return []
     if len(body) < 2 or len(columns) < 2:
         return None
@@ -276,7 +277,9 @@ def _is_header(row: Row, below: list[Row], *, is_first: bool) -> bool:
         return is_first and (fits or names_words)
     # Everyday words such as "name" and "city" head a table only where not all is in lower case.
     has_capitals = any(cell[0].isupper() for other in (row, *below) for cell in other.filled)
-    if all(map(_is_field, cells)) and has_capitals and _is_even([row, *below]):
+    fields = sum(map(_is_field, cells))
+    is_named = fields == len(cells) or (fields >= max(3, len(cells) - 1) and cells[0][0].isupper())
+    if is_named and has_capitals and _is_even([row, *below]):
         return is_first and fits
     return is_first and fits and names_words and labels > len(cells) / 2
 
