@@ -35,6 +35,32 @@ def test_a_ban_reads_apostrophes_and_accents_either_way():
     assert ban.matches("L'Oreal")
 
 
+@pytest.mark.parametrize("emoji", ["😀", "❤️", "✔️", "1️⃣"])
+def test_an_emoji_is_no_part_of_a_word(emoji):
+    assert not ts.Ban(["pepsi"]).matches(f"I {emoji}Pepsi")
+    assert not ts.Ban(["❤️"], match="word").matches("I ❤️you")
+    assert ts.Ban(["pepsi"]).matches("e\u0301pepsi")
+
+
+@pytest.mark.parametrize(
+    ("constraint", "text", "told"),
+    [
+        (ts.Ban(["pepsi"]), "I like Pepsi a lot", 'found "i" in "Pepsi"'),
+        (ts.Ban(["cat"], match="word"), "a cat, too", 'found "," after "cat"'),
+        (ts.Words(["photo"]), "photosynthesis", 'found "s" in "photosynthesis"'),
+        (ts.Require(["cat", "dog"]), "a cat", 'adding " dog" would complete it'),
+        (ts.Choice(["yes"]), "y", 'expected "es", found the end of the text\n'),
+    ],
+)
+def test_a_mismatch_names_the_word(constraint, text, told):
+    assert told in str(constraint.explain(text))
+
+
+def test_a_search_leaves_a_branch_that_only_grows_the_stack():
+    nested = ts.Grammar('root ::= [ab] ("ba" | root) "("*')
+    assert (nested & ts.Ban(["ab"], match="anywhere")).matches("bba")
+
+
 def test_ban_from_file(tmp_path):
     path = tmp_path / "rivals.txt"
     path.write_text("# rivals\nZorva Cola\nC++\n")

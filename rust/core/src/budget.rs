@@ -9,14 +9,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::automaton::{Automaton, Symbol, Term};
+use crate::automaton::{Automaton, Lifted, Symbol, Term};
 use crate::error::{Error, Exhausted, Limited, Result};
 use crate::mask::{Context, Mask, Masker, walk};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::trie::{ROOT, Trie};
 
-/// The states kept for each token by the search for the fewest tokens.
-const BEAM: usize = 48;
+/// The searches for the fewest tokens: whether each keeps to the texts of the fewest bytes, and
+/// how many states it keeps for each token. The narrow one gets furthest into a long text.
+const SEARCHES: [(bool, usize); 3] = [(true, 48), (false, 1), (false, 48)];
 
 #[derive(Debug, Clone)]
 pub(crate) struct Witness {
@@ -112,6 +113,32 @@ impl Masker {
         Ok(tokens.filter(|tokens| tokens.len() <= left).map(|tokens| Witness::new(tokens.clone())))
     }
 
+    /// A capped state's mask may be cleared by the completions that it has without its cap. Its
+    /// own can be longer, so those count as witnesses too.
+    fn lifted(&mut self, (term, is_opening): Start) -> Limited<Option<Lifted>> {
+        if is_opening || self.spellable.is_some() || self.automaton.has_token_terminals(term) {
+            return Ok(None);
+        }
+        self.automaton.lifted(term)
+    }
+
+    /// Such a witness, for after `text`.
+    #[cold]
+    pub fn witness_without_cap(
+        &mut self,
+        vocabulary: &Vocabulary,
+        start: Start,
+        text: &[u8],
+        left: usize,
+    ) -> Limited<Option<Witness>> {
+        let Some(lifted) = self.lifted(start)? else { return Ok(None) };
+        let next = self.automaton.run(lifted.term, text)?;
+        if !ends_in_time(&self.automaton, lifted, text, next, left) {
+            return Ok(None);
+        }
+        self.witness_within(vocabulary, next, false, left)
+    }
+
     /// A witness for the whole text. This one is worth a search, since a refusal hangs on it.
     pub fn first_witness(
         &mut self,
@@ -123,16 +150,21 @@ impl Masker {
         let start = (term, is_opening);
         let mut best =
             self.plans.completion(&mut self.automaton, self.spellable, vocabulary, start)?.cloned();
-        for only_shortest in [true, false] {
+        for (only_shortest, beam) in SEARCHES {
             let length = best.as_ref().map_or(usize::MAX, |tokens| tokens.len());
             if length <= budget {
                 break;
             }
-            // A search that runs out of work has found nothing, and the best so far still holds.
-            self.automaton.begin_step();
-            let fewer =
-                fewest_tokens(&mut self.automaton, vocabulary, start, length - 1, only_shortest);
-            best = fewer.ok().flatten().map(Arc::from).or(best);
+            let Masker { automaton, spellable, plans, .. } = self;
+            automaton.begin_step();
+            let (opening, reached) =
+                fewest_tokens(automaton, vocabulary, start, length - 1, only_shortest, beam);
+            automaton.begin_step();
+            if let Ok(Some(rest)) = plans.completion(automaton, *spellable, vocabulary, reached)
+                && opening.len() + rest.len() < length
+            {
+                best = Some([&opening[..], rest].concat().into());
+            }
         }
         match best.ok_or(Exhausted)? {
             tokens if tokens.len() <= budget => Ok(Witness::new(tokens)),
@@ -165,6 +197,7 @@ impl Masker {
 
     #[inline(never)]
     fn count_tokens(&mut self, context: Context, start: Start, left: usize) -> Limited<Arc<Mask>> {
+        let lifted = self.lifted(start)?;
         let (Masker { automaton, spellable, plans, .. }, vocabulary) = (self, context.vocabulary);
         let (mut mask, mut farthest) = (Mask::default(), 0);
         let mut latest = None;
@@ -189,12 +222,34 @@ impl Masker {
                 Ok(())
             },
         )?;
+        if let Some(lifted) = lifted.filter(|_| farthest > left) {
+            let admit = |automaton: &mut Automaton, token, (next, _)| {
+                let text = vocabulary.token_bytes(token, false).unwrap_or_default();
+                mask.tokens
+                    .extend(ends_in_time(automaton, lifted, text, next, left).then_some(token));
+                Ok(())
+            };
+            for_each_successor(automaton, vocabulary, (lifted.term, false), |_, _| true, admit)?;
+        }
         let mask = Arc::new(context.shared.compact(mask, vocabulary.mask_words()));
         plans.bytes += mask.bytes() + 32;
         plans.farthest.insert(start, farthest);
         plans.masks.insert((start, left), mask.clone());
         Ok(mask)
     }
+}
+
+/// Whether the completion of `next`, an uncapped state after `text`, fits the cap and the budget.
+fn ends_in_time(
+    automaton: &Automaton,
+    lifted: Lifted,
+    text: &[u8],
+    next: Term,
+    left: usize,
+) -> bool {
+    let distance = automaton.terms.shortest(next);
+    distance as usize <= left
+        && lifted.longest_token(distance).is_some_and(|most| text.len() <= most)
 }
 
 /// Whether the completion of `term` is too long for `left` of even the longest tokens.
@@ -239,20 +294,21 @@ fn for_each_successor(
     walk(automaton, &spelling.trie, ROOT, term, visit_node)
 }
 
-/// Searches breadth first for a complete text of at most `most` tokens. With `only_shortest`, it
-/// keeps to the texts of the fewest bytes.
+/// Searches breadth first for a complete text of at most `most` tokens. Returns the tokens that
+/// got nearest to an end before the work ran out, and the state after them.
 fn fewest_tokens(
     automaton: &mut Automaton,
     vocabulary: &Vocabulary,
     start: Start,
     most: usize,
     only_shortest: bool,
-) -> Limited<Option<Vec<u32>>> {
+    beam: usize,
+) -> (Vec<u32>, Start) {
     let mut came_from = FxHashMap::from_iter([(start, None)]);
-    let mut level = vec![start];
+    let (mut level, mut nearest) = (vec![start], start);
     for _ in 0..most {
         let mut reached = Vec::new();
-        for &from in &level {
+        let widened = level.iter().try_for_each(|&from| {
             let before = automaton.terms.shortest(from.0) as usize;
             let keep = |length, after| !only_shortest || length + after as usize <= before;
             for_each_successor(automaton, vocabulary, from, keep, |automaton, token, next| {
@@ -261,20 +317,22 @@ fn fewest_tokens(
                     reached.push(next);
                 }
                 automaton.spend(if only_shortest { 1 } else { 4 })
-            })?;
+            })
+        });
+        let distance = |state: &Start| automaton.terms.shortest(state.0);
+        reached.sort_by_key(distance);
+        reached.truncate(beam);
+        let Some(&first) = reached.first() else { break };
+        nearest = std::cmp::min_by_key(nearest, first, distance);
+        if distance(&nearest) == 0 || widened.is_err() {
+            break;
         }
-        reached.sort_by_key(|next| automaton.terms.shortest(next.0));
-        let Some(&nearest) = reached.first() else { break };
-        if automaton.terms.is_accepting(nearest.0) {
-            let path = std::iter::successors(came_from[&nearest], |(from, _)| came_from[from]);
-            let mut tokens: Vec<u32> = path.map(|(_, token)| token).collect();
-            tokens.reverse();
-            return Ok(Some(tokens));
-        }
-        reached.truncate(BEAM);
         level = reached;
     }
-    Ok(None)
+    let path = std::iter::successors(came_from[&nearest], |(from, _)| came_from[from]);
+    let mut tokens: Vec<u32> = path.map(|(_, token)| token).collect();
+    tokens.reverse();
+    (tokens, nearest)
 }
 
 /// The fewest tokens that spell `symbols`.

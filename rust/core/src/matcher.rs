@@ -172,6 +172,10 @@ impl Matcher {
                 None => masker.witness_within(vocabulary, term, next.is_opening, left - 1)?,
                 kept => kept,
             };
+            if let (None, Some(text)) = (&next.witness, text) {
+                let start = (state.term, state.is_opening);
+                next.witness = masker.witness_without_cap(vocabulary, start, text, left - 1)?;
+            }
             return Ok(next.witness.is_some().then_some(next));
         }
         Ok(Some(next))

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::automaton::{Automaton, CharSet, Term};
+use crate::automaton::{Automaton, CharSet, Symbol, Term};
 use crate::constraint::{Constraint, READER_BYTES};
 use crate::error::{Limited, Result};
 use crate::place::Place;
@@ -16,14 +16,14 @@ pub struct Mismatch {
     pub place: Place,
     /// What could have come there, in words.
     pub expected: String,
-    found: Option<char>,
+    /// What came there instead, in words.
+    found: String,
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let found =
-            self.found.map_or("the end of the text".into(), |c| format!("{:?}", c.to_string()));
-        f.write_str(&self.place.annotate(format_args!("expected {}, found {found}", self.expected)))
+        let Mismatch { place, expected, found } = self;
+        f.write_str(&place.annotate(format_args!("expected {expected}, found {found}")))
     }
 }
 
@@ -39,11 +39,11 @@ impl Constraint {
             };
             automaton.begin_step();
             let expected = expectation(automaton, term)?;
-            Ok(Some(Mismatch {
-                place: Place::new(text, at),
-                expected,
-                found: text[at..].chars().next(),
-            }))
+            let found = match text[at..].chars().next() {
+                Some(c) => character_in_word(text, at, c),
+                None => early_end(automaton, term, &expected),
+            };
+            Ok(Some(Mismatch { place: Place::new(text, at), expected, found }))
         })
     }
 
@@ -70,6 +70,33 @@ impl Constraint {
             }
         }
         Ok((!automaton.terms.is_accepting(term)).then_some((text.len(), term)))
+    }
+}
+
+/// `c`, which stands at `at`, and its word: a list or a ban objects to the word as a whole.
+fn character_in_word(text: &str, at: usize, c: char) -> String {
+    let start = text[..at].trim_end_matches(char::is_alphanumeric).len();
+    let end = text.len() - text[at..].trim_start_matches(char::is_alphanumeric).len();
+    let (word, place) = (&text[start..end], if end == at { "after" } else { "in" });
+    match word.chars().count() {
+        2..=QUOTED if word.contains(char::is_alphabetic) => {
+            format!("{:?} {place} {word:?}", c.to_string())
+        }
+        _ => format!("{:?}", c.to_string()),
+    }
+}
+
+/// Names an ending where `expected` doesn't, such as the phrase that is still required.
+fn early_end(automaton: &mut Automaton, term: Term, expected: &str) -> String {
+    let is_short = automaton.terms.shortest(term) as usize <= 2 * QUOTED;
+    let symbols = is_short.then(|| automaton.completion(term).ok()).flatten();
+    let byte = |symbol| if let Symbol::Byte(byte) = symbol { Some(byte) } else { None };
+    let bytes = symbols.and_then(|symbols| symbols.into_iter().map(byte).collect());
+    match bytes.and_then(|bytes| String::from_utf8(bytes).ok()).map(|text| format!("{text:?}")) {
+        Some(ending) if ending != expected => {
+            format!("the end of the text; adding {ending} would complete it")
+        }
+        _ => "the end of the text".into(),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::place::is_hidden;
@@ -45,6 +46,30 @@ impl CharSet {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn is_ascii(&self) -> bool {
+        self.0.last().is_none_or(|(_, last)| last.is_ascii())
+    }
+
+    /// The least character beyond ASCII of each group that `sets` can't tell apart.
+    pub fn examples_beyond_ascii(sets: &[&CharSet]) -> Vec<char> {
+        let ranges = sets.iter().flat_map(|set| set.ranges());
+        let cuts = ranges.flat_map(|&(first, last)| [Some(first), (last..=char::MAX).nth(1)]);
+        let mut starts: Vec<char> = cuts.flatten().filter(|c| !c.is_ascii()).collect();
+        starts.push('\u{80}');
+        starts.sort_unstable();
+        starts.dedup();
+        let mut memberships = vec![SmallVec::<[usize; 4]>::new(); starts.len()];
+        for (index, set) in sets.iter().enumerate() {
+            for (first, last) in set.ranges() {
+                let covered =
+                    starts.partition_point(|c| c < first)..starts.partition_point(|c| c <= last);
+                memberships[covered].iter_mut().for_each(|sets| sets.push(index));
+            }
+        }
+        let mut seen = FxHashSet::default();
+        starts.into_iter().zip(&memberships).filter(|s| seen.insert(s.1)).map(|s| s.0).collect()
     }
 
     pub fn contains(&self, c: char) -> bool {

@@ -46,7 +46,7 @@ impl Automaton {
         item: Item,
         others: &mut smallvec::SmallVec<[Item; 4]>,
     ) -> Option<Term> {
-        let is_product = |term| matches!(self.terms.node(term), Node::Product { .. });
+        let is_product = |term| self.terms.is_product(term);
         let is_counterpart = |other: &Item| other.tail == item.tail && is_product(other.head);
         let index = is_product(item.head).then(|| others.iter().position(is_counterpart))??;
         Some(others.swap_remove(index).head)
@@ -104,7 +104,7 @@ impl Automaton {
         let mut width = 0;
         for index in self.items(term)? {
             let head = self.item(index).head;
-            if matches!(self.terms.node(head), Node::Product { .. }) {
+            if self.terms.is_product(head) {
                 let (all, none) = self.operands(head);
                 for operand in all.into_iter().chain([none]) {
                     width += self.width(operand)?;

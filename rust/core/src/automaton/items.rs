@@ -55,8 +55,7 @@ impl Automaton {
 
     pub fn begins_with_product(&mut self, term: Term) -> Limited<bool> {
         let mut items = self.items(term)?;
-        Ok(items
-            .any(|index| matches!(self.terms.node(self.item(index).head), Node::Product { .. })))
+        Ok(items.any(|index| self.terms.is_product(self.item(index).head)))
     }
 
     /// The bytes that may come next. Only under a product does this hold some that can't.

@@ -76,6 +76,7 @@ pub(crate) fn lower(
         _ => None,
     };
     lowering.automaton.classes = lowering.byte_classes();
+    lowering.automaton.char_examples = lowering.char_examples();
 
     let mut dead_rules = Vec::new();
     for_each_component(exprs, roots, |component| {
@@ -110,6 +111,28 @@ impl Lowering<'_> {
         }
         let edges = self.automaton.terms.all_edges().iter();
         ByteClasses::new(edges.flat_map(|edge| [edge.first, edge.last.wrapping_add(1)]).collect())
+    }
+
+    /// Only a search reads these, and bytes serve it as well unless some class is intricate.
+    fn char_examples(&self) -> Option<Arc<[char]>> {
+        const INTRICATE: usize = if cfg!(test) { 1 } else { 32 };
+        const MOST_SETS: usize = 200;
+        let (mut sets, mut has_product) = (Vec::new(), false);
+        for expr in self.exprs.iter() {
+            match expr {
+                Expr::Class(set) if !set.is_ascii() => sets.push(set),
+                Expr::And(_) | Expr::Minus(_) => has_product = true,
+                _ => {}
+            }
+        }
+        let is_worth_it = has_product
+            && matches!(self.alphabet, Alphabet::Bytes(_))
+            && sets.len() <= MOST_SETS
+            && sets.iter().any(|set| set.ranges().len() > INTRICATE);
+        let examples = is_worth_it.then(|| CharSet::examples_beyond_ascii(&sets))?;
+        let is_spelt =
+            |c: &char| c.encode_utf8(&mut [0; 4]).bytes().all(|b| self.bytes.contains(b));
+        examples.iter().all(is_spelt).then(|| examples.into())
     }
 
     /// Lowers an expression whose parts are done.
@@ -298,7 +321,7 @@ impl Lowering<'_> {
         }
         let product = terms.undecided_product(all, none);
         let traits = terms.traits(product);
-        if traits.many_tokens && matches!(terms.node(product), Node::Product { .. }) {
+        if traits.many_tokens && terms.is_product(product) {
             return refuse(
                 "a token terminal that matches many tokens can't be inside an intersection",
             );

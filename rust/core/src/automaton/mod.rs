@@ -1,10 +1,11 @@
 //! A lazy DFA over bytes, built from expressions by derivatives. It knows no vocabulary.
 //!
 //! `expr` is the input and `lower` turns it into `term`s. `items` splits a term into heads and
-//! tails, and `step` makes transitions out of those. `product` keeps intersections out of dead
-//! ends.
+//! tails, and `step` makes transitions out of those. `product` and `search` keep intersections out
+//! of dead ends.
 
 mod byteset;
+mod caps;
 mod charset;
 mod compare;
 mod components;
@@ -15,6 +16,7 @@ mod lower;
 mod product;
 mod pushdown;
 mod recursion;
+mod search;
 mod step;
 mod term;
 
@@ -24,6 +26,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub(crate) use byteset::ByteSet;
+pub(crate) use caps::Lifted;
 pub(crate) use charset::CharSet;
 pub(crate) use expr::{Expr, ExprId, Exprs, TokenName, TokenPattern};
 pub(crate) use items::Item;
@@ -39,6 +42,8 @@ use byteset::ByteClasses;
 pub(crate) struct Automaton {
     pub terms: Terms,
     classes: ByteClasses,
+    /// Where classes are intricate: one character beyond ASCII for each that they tell apart.
+    char_examples: Option<Arc<[char]>>,
     /// The sorted ids of each token terminal.
     token_sets: Vec<Arc<[u32]>>,
     /// The tokens that a search tries, with their text unless they are special.
@@ -46,6 +51,11 @@ pub(crate) struct Automaton {
     expansions: items::Expansions,
     transitions: step::Transitions,
     toward_end: FxHashMap<Term, (Symbol, Term)>,
+    /// The first step of the path that settled each product. It is never forgotten, or a state's
+    /// completion could change between its mask and its next token.
+    ways_out: FxHashMap<Term, Symbol>,
+    /// For each uncapped product, the most room that is known not to be enough.
+    too_tight: FxHashMap<Term, u32>,
     work_left: usize,
 }
 
@@ -54,11 +64,14 @@ impl Default for Automaton {
         Automaton {
             terms: Terms::new(),
             classes: ByteClasses::new(ByteSet::default()),
+            char_examples: None,
             token_sets: Vec::new(),
             named_tokens: BTreeMap::new(),
             expansions: Default::default(),
             transitions: Default::default(),
             toward_end: FxHashMap::default(),
+            ways_out: FxHashMap::default(),
+            too_tight: FxHashMap::default(),
             work_left: limits::WORK_PER_STEP,
         }
     }
@@ -83,6 +96,7 @@ impl Automaton {
             + self.expansions.bytes()
             + self.transitions.bytes()
             + self.toward_end.len() * 24
+            + (self.ways_out.len() + self.too_tight.len()) * 16
     }
 
     /// Drops all that can be computed again. Terms stay valid.
@@ -90,6 +104,7 @@ impl Automaton {
         self.expansions = Default::default();
         self.transitions = Default::default();
         self.toward_end = FxHashMap::default();
+        self.too_tight = FxHashMap::default();
     }
 
     pub fn token_set(&self, index: u32) -> &Arc<[u32]> {

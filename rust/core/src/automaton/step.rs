@@ -229,7 +229,10 @@ impl Automaton {
         if let Some(&known) = self.toward_end.get(&term) {
             return Ok(known);
         }
-        for symbol in self.symbols(term)? {
+        // A product inside knows its way, and every other symbol would cost it a search.
+        let mut heads = self.items(term)?.map(|index| self.item(index).head);
+        let hint = heads.find_map(|head| self.ways_out.get(&head)).copied();
+        for symbol in hint.into_iter().chain(self.symbols(term)?) {
             let next = self.step(term, symbol)?;
             if self.terms.shortest(next) < self.terms.shortest(term) {
                 self.toward_end.insert(term, (symbol, next));

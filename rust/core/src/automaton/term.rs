@@ -192,6 +192,11 @@ impl Terms {
         self.shortest(term) == 0
     }
 
+    #[inline]
+    pub fn is_product(&self, term: Term) -> bool {
+        matches!(self.node(term), Node::Product { .. })
+    }
+
     pub(super) fn settle(&mut self, product: Term, shortest: u32) {
         self.infos[product.index()].shortest = shortest;
     }

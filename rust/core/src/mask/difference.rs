@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::recipe::{Bits, Mask};
 use super::walk::NODES_PER_UNIT;
 use super::{Context, Masker};
-use crate::automaton::{ByteSet, Item, Node, Term};
+use crate::automaton::{ByteSet, Item, Term};
 use crate::error::Limited;
 use crate::vocabulary::trie::{ROOT, Trie};
 
@@ -31,7 +31,7 @@ impl Masker {
     /// If `item` is like "any key but these": its state, and that state with nothing excluded.
     pub(super) fn narrow_exclusion(&mut self, item: Item) -> Limited<Option<(Term, Term)>> {
         let automaton = &mut self.automaton;
-        if !matches!(automaton.terms.node(item.head), Node::Product { .. }) {
+        if !automaton.terms.is_product(item.head) {
             return Ok(None);
         }
         let term = automaton.terms.seq(item.head, item.tail);
@@ -45,7 +45,7 @@ impl Masker {
     pub(super) fn needs_reference(&mut self, term: Term) -> Limited<bool> {
         for index in self.automaton.items(term)? {
             let item = self.automaton.item(index);
-            let is_product = matches!(self.automaton.terms.node(item.head), Node::Product { .. });
+            let is_product = self.automaton.terms.is_product(item.head);
             if is_product && self.narrow_exclusion(item)?.is_none() {
                 return Ok(true);
             }
@@ -79,7 +79,7 @@ impl Masker {
 
     pub(super) fn product_mask(&mut self, context: Context, term: Term) -> Limited<Mask> {
         let trie = &context.vocabulary.spelling(false).trie;
-        let mut mask = Mask::default();
+        let mut mask;
         let is_worth_keeping = match self.nearest_reference(trie, term)? {
             Some(Reference { term: known, bits, farthest }) => {
                 mask = Mask::of_bits(bits, farthest);
@@ -88,8 +88,7 @@ impl Masker {
                 cost >= COSTLY_WALK || self.automaton.width(term)? < self.automaton.width(known)?
             }
             None => {
-                mask.admit(trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
-                self.walk_plainly(trie, ROOT, term, &mut mask)?;
+                mask = self.plain_mask(trie, term)?;
                 mask.tokens.len() >= COSTLY_WALK
             }
         };
@@ -102,6 +101,13 @@ impl Masker {
         }
         self.references.push(Reference { term, bits: bits.clone(), farthest: mask.farthest });
         Ok(Mask::of_bits(bits, mask.farthest))
+    }
+
+    pub(super) fn plain_mask(&mut self, trie: &Trie, term: Term) -> Limited<Mask> {
+        let mut mask = Mask::default();
+        mask.admit(trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
+        self.walk_plainly(trie, ROOT, term, &mut mask)?;
+        Ok(mask)
     }
 
     /// The reference that spares the most work, judged by the first byte, if any spares some.

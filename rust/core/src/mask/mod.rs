@@ -2,6 +2,7 @@
 //! of parts that other states have already paid for.
 
 pub(crate) mod apply;
+mod capped;
 mod difference;
 mod gather;
 mod loops;
@@ -46,6 +47,7 @@ pub(crate) struct Masker {
     /// By state, and by whether the token would open the text.
     masks: FxHashMap<(Term, bool), Arc<Mask>>,
     item_masks: FxHashMap<(Item, bool), Mask>,
+    uncapped_masks: FxHashMap<Term, Arc<Mask>>,
     mask_bytes: usize,
     /// The shared id of each loop's body.
     shapes: FxHashMap<Term, u64>,
@@ -62,6 +64,7 @@ impl Masker {
             plans: Plans::default(),
             masks: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             item_masks: FxHashMap::default(),
+            uncapped_masks: FxHashMap::default(),
             mask_bytes: 0,
             shapes: FxHashMap::default(),
             references: Vec::new(),
@@ -118,7 +121,10 @@ impl Masker {
         let mut mask = if self.spellable.is_some() {
             self.spellable_mask(trie, term)?
         } else if !is_opening && !has_terminals && self.needs_reference(term)? {
-            self.product_mask(context, term)?
+            match self.capped_mask(context, term)? {
+                Some(mask) => mask,
+                None => self.product_mask(context, term)?,
+            }
         } else {
             self.union_of_items(context, term, is_opening)?
         };
@@ -142,22 +148,22 @@ impl Masker {
                 mask.include(known);
                 continue;
             }
-            if !is_opening
+            let kept = if !is_opening
                 && !self.automaton.has_token_terminals(term)
                 && let Some((excluding, relaxed)) = self.narrow_exclusion(item)?
             {
-                mask.include(&self.exclusion_mask(context, excluding, relaxed)?);
-                continue;
-            }
-            part.tokens.clear();
-            part.layers.clear();
-            part.farthest = 0;
-            self.gather(context, spelling, item, &mut part)?;
-            if part.tokens.len() < WORTH_KEEPING && part.layers.is_empty() {
-                mask.include(&part);
-                continue;
-            }
-            let kept = context.shared.compact_copy(&part, context.vocabulary.mask_words());
+                self.exclusion_mask(context, excluding, relaxed)?
+            } else {
+                part.tokens.clear();
+                part.layers.clear();
+                part.farthest = 0;
+                self.gather(context, spelling, item, &mut part)?;
+                if part.tokens.len() < WORTH_KEEPING && part.layers.is_empty() {
+                    mask.include(&part);
+                    continue;
+                }
+                context.shared.compact_copy(&part, context.vocabulary.mask_words())
+            };
             mask.include(&kept);
             self.mask_bytes += kept.bytes();
             self.item_masks.insert((item, is_opening), kept);

@@ -27,9 +27,11 @@ fn unicode_class(pattern: &str) -> CharSet {
 }
 
 /// Han and kana are written without spaces, so each of them stands at a word's edge. The two
-/// signs are kana's long-vowel marks, which Unicode files under no script.
-static WORD_CHARS: LazyLock<CharSet> =
-    LazyLock::new(|| unicode_class(r"[\p{L}\p{M}\p{Nd}--\p{Han}\p{Hiragana}\p{Katakana}ーｰ]"));
+/// signs are kana's long-vowel marks, which Unicode files under no script. Variation selectors and
+/// the keycap are marks, but they end emoji.
+static WORD_CHARS: LazyLock<CharSet> = LazyLock::new(|| {
+    unicode_class(r"[\p{L}\p{M}\p{Nd}--\p{Han}\p{Hiragana}\p{Katakana}ーｰ\uFE0E\uFE0F\u20E3]")
+});
 static WHITESPACE: LazyLock<CharSet> = LazyLock::new(|| unicode_class(r"\s"));
 
 /// A phrase in any case and spacing, and whether each of its ends needs a word's edge.

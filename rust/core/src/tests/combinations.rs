@@ -15,7 +15,7 @@ fn phrases(random: &mut Rng) -> Vec<String> {
         .collect()
 }
 
-fn simple(random: &mut Rng) -> Result<Constraint> {
+pub(super) fn simple(random: &mut Rng) -> Result<Constraint> {
     match random.usize(..8) {
         0 => words::compile(&phrases(random), words::Options { digits: false, punctuation: "(" }),
         1 => phrases::ban(
@@ -41,7 +41,12 @@ fn combined(random: &mut Rng, depth: u32) -> Result<Constraint> {
         return simple(random);
     }
     let (a, b) = (combined(random, depth - 1)?, simple(random)?);
-    match random.usize(..8) {
+    match random.usize(..10) {
+        8 | 9 => {
+            let cap = random::grammar(&format!("r0 ::= .{{0,{}}}", random.usize(4..20)))?;
+            let capped = Constraint::all_of(&[&a, &cap])?;
+            if random.bool() { Ok(capped) } else { Constraint::sequence(&[&capped, &b]) }
+        }
         0..=2 => Constraint::all_of(&[&a, &b]),
         3 => Constraint::any_of(&[&a, &b]),
         4 => Constraint::sequence(&[&a, &b]),

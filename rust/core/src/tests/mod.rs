@@ -1,6 +1,7 @@
 //! Seeded property tests. They run inside the crate, where thresholds are tiny, so that small
 //! vocabularies take every fast path.
 
+mod caps;
 mod combinations;
 mod grammars;
 mod naive;

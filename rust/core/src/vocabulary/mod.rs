@@ -34,6 +34,7 @@ pub(crate) struct Spelling {
     /// The same tokens again, the short ones apart from the few long ones. To the short ones,
     /// every large count is the same.
     pub by_length: [Trie; 2],
+    longest_first: Vec<u32>,
 }
 
 impl Spelling {
@@ -55,7 +56,16 @@ impl Spelling {
         let by_length = [false, true].map(|is_long| {
             Trie::new(sorted().filter(|entry| (entry.0.len() > SHORT_TOKEN) == is_long))
         });
-        Spelling { bytes, spans, trie, by_length }
+        let mut longest_first = trie.tokens_from(ROOT).to_vec();
+        longest_first.sort_by_cached_key(|&token| {
+            spans[token as usize].map(|(start, end)| std::cmp::Reverse(end - start))
+        });
+        Spelling { bytes, spans, trie, by_length, longest_first }
+    }
+
+    pub fn tokens_longer_than(&self, length: usize) -> &[u32] {
+        let is_longer = |&token: &u32| self.text(token).is_some_and(|text| text.len() > length);
+        &self.longest_first[..self.longest_first.partition_point(is_longer)]
     }
 
     #[inline]

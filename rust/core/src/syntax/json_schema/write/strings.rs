@@ -4,7 +4,10 @@ use super::super::Outcome;
 use super::super::pattern::Pattern;
 use super::super::shape::{Count, Strings};
 use super::Writer;
-use crate::automaton::{CharSet, ExprId};
+use crate::automaton::{CharSet, Expr, ExprId};
+
+/// Closing an operand takes a pass over the whole pattern.
+const MOST_OPERANDS: usize = 32;
 
 impl Writer<'_> {
     pub(super) fn strings(&mut self, strings: &Strings) -> Outcome<ExprId> {
@@ -79,10 +82,28 @@ impl Writer<'_> {
 
     fn closed_pattern(&mut self, pattern: &Pattern, quote: ExprId) -> Outcome<ExprId> {
         self.schemas.spend(pattern.size() / 4)?;
-        let body = self.exprs.import_with(&pattern.exprs, pattern.root, |exprs, set| {
-            self.speller.one_of(exprs, set)
-        });
-        Ok(self.exprs.seq([body, quote]))
+        // Each operand is closed by itself, so that it and a length are operands of one product.
+        let (mut all, mut none, mut pending) = (Vec::new(), Vec::new(), vec![pattern.root]);
+        let mut close = |part| {
+            let spell = |exprs: &mut _, set: &_| self.speller.one_of(exprs, set);
+            let body = self.exprs.import_with(&pattern.exprs, part, spell);
+            self.exprs.seq([body, quote])
+        };
+        while let Some(part) = pending.pop() {
+            match &pattern.exprs[part] {
+                _ if all.len() + none.len() + pending.len() >= MOST_OPERANDS => {
+                    all.push(close(part))
+                }
+                Expr::And(parts) if parts.len() <= MOST_OPERANDS => pending.extend(parts.iter()),
+                &Expr::Minus([kept, removed]) => {
+                    pending.push(kept);
+                    none.push(close(removed));
+                }
+                _ => all.push(close(part)),
+            }
+        }
+        let (all, none) = (self.exprs.and(all), self.exprs.alt(none));
+        Ok(self.exprs.minus(all, none))
     }
 }
 
