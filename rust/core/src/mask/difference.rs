@@ -17,6 +17,8 @@ use crate::vocabulary::trie::{ROOT, Trie};
 const NARROW_EXCLUSION: u32 = 96;
 /// A walk that visits this many nodes is worth sparing later states.
 const COSTLY_WALK: usize = if cfg!(test) { 4 } else { 1000 };
+/// Past this many nodes the two states are too unlike, and a sweep of all nodes is quicker.
+const LONGEST_WALK: usize = if cfg!(test) { 24 } else { 12_000 };
 const REFERENCES: usize = 24;
 
 /// A state whose mask others start from.
@@ -60,15 +62,11 @@ impl Masker {
         term: Term,
         relaxed: Term,
     ) -> Limited<Mask> {
+        let trie = &context.vocabulary.spelling(false).trie;
         let mut mask = Mask::clone(&*self.mask(context, relaxed, false)?);
-        self.walk_differences(
-            &context.vocabulary.spelling(false).trie,
-            term,
-            relaxed,
-            true,
-            &mut mask,
-        )?;
-        if mask.cleared.is_empty() {
+        if self.walk_differences(trie, term, relaxed, true, &mut mask)? > LONGEST_WALK {
+            mask = self.plain_mask(trie, term)?;
+        } else if mask.cleared.is_empty() {
             return Ok(mask);
         }
         Ok(Mask::of_bits(
@@ -84,6 +82,9 @@ impl Masker {
             Some(Reference { term: known, bits, farthest }) => {
                 mask = Mask::of_bits(bits, farthest);
                 let cost = self.walk_differences(trie, term, known, false, &mut mask)?;
+                if cost > LONGEST_WALK {
+                    mask = self.plain_mask(trie, term)?;
+                }
                 // A plainer state differs less from those to come.
                 cost >= COSTLY_WALK || self.automaton.width(term)? < self.automaton.width(known)?
             }
@@ -137,7 +138,7 @@ impl Masker {
 
     /// Turns the mask of `known` into that of `term`, skipping each subtree where the two states
     /// meet. `is_relaxed` says that `known` is `term` without its exclusions. Returns the number
-    /// of nodes visited.
+    /// of nodes visited. If that is over `LONGEST_WALK`, it gave up and the mask is of no use.
     fn walk_differences(
         &mut self,
         trie: &Trie,
@@ -151,6 +152,9 @@ impl Masker {
         let mut pending = vec![(ROOT, term, known)];
         while let Some((node, ours, theirs)) = pending.pop() {
             visited += 1;
+            if visited > LONGEST_WALK {
+                break;
+            }
             if ours.is_live() {
                 let gained = if theirs.is_live() { &[] } else { trie.tokens_at(node) };
                 mask.admit(gained, automaton.terms.shortest(ours));

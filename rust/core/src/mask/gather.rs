@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::loops::LoopTokens;
 use super::recipe::Mask;
+use super::sweep::Sweep;
 use super::walk::walk;
 use super::{Context, Masker, WIDE};
 use crate::automaton::{Item, Node, Term, UNBOUNDED};
@@ -121,6 +122,9 @@ impl Masker {
         term: Term,
         mask: &mut Mask,
     ) -> Limited<()> {
+        if let Some(sweep) = Sweep::if_worthwhile(&mut self.automaton, trie, node, term)? {
+            return sweep.admit(&mut self.automaton, mask, |_, _, _, _| false);
+        }
         walk(&mut self.automaton, trie, node, term, |automaton, node, term| {
             mask.admit(trie.tokens_at(node), automaton.terms.shortest(term));
             Ok(true)

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use regex_syntax::utf8::Utf8Sequences;
 
 use super::recipe::Mask;
+use super::sweep::Sweep;
 use super::walk::walk;
 use super::{Context, Masker, WIDE};
 use crate::automaton::{ByteSet, Item, Node, Term, UNBOUNDED};
@@ -17,6 +18,8 @@ use crate::vocabulary::trie::{NodeId, Trie};
 
 /// An exit with more tokens than this stays where it is, instead of being copied.
 const LARGE_EXIT: usize = if cfg!(test) { 4 } else { 512 };
+/// Passing over so few nodes is quicker than asking whether they can be skipped.
+const SLIGHT_SUBTREE: u32 = if cfg!(test) { 1 } else { 6 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct LoopKey {
@@ -127,6 +130,45 @@ impl Masker {
         Ok(kinds.with(Kinds::NON_ASCII))
     }
 
+    /// The tokens that stay in the loop, and the nodes at which one may leave it.
+    fn inside_and_exits(
+        &mut self,
+        trie: &Trie,
+        start: NodeId,
+        head: Term,
+        body: Term,
+        leaving: ByteSet,
+    ) -> Limited<(Mask, Vec<NodeId>)> {
+        let (mut inside, mut exits) = (Mask::default(), Vec::new());
+        let Some(sweep) = Sweep::if_worthwhile(&mut self.automaton, trie, start, head)? else {
+            walk(&mut self.automaton, trie, start, head, |automaton, node, term| {
+                inside.admit(trie.tokens_at(node), automaton.terms.shortest(term));
+                if automaton.terms.is_accepting(term) {
+                    exits
+                        .extend(trie.children(node).filter(|c| leaving.contains(c.0)).map(|c| c.1));
+                }
+                Ok(true)
+            })?;
+            return Ok((inside, exits));
+        };
+        let rounds = self.whole_rounds(body)?;
+        let depth = sweep.start_depth() + 1;
+        sweep.admit(&mut self.automaton, &mut inside, |automaton, stop, before, after| {
+            let terms = &automaton.terms;
+            // Before its first byte, the loop is the caller's to skip.
+            if leaving.contains(stop.label()) && terms.is_accepting(before) && stop.depth() > depth
+            {
+                exits.push(stop.node);
+            }
+            stop.size > SLIGHT_SUBTREE
+                && matches!(terms.node(after), Node::Repeat { body: same, max, .. }
+                    if same == body && trie.stays_within(stop.node, rounds, max))
+        })?;
+        // A token that was added unseen may end three bytes short of a whole character.
+        inside.farthest = inside.farthest.saturating_add(3);
+        Ok((inside, exits))
+    }
+
     fn walk_loop(
         &mut self,
         context: Context,
@@ -136,23 +178,7 @@ impl Masker {
         body: Term,
         leaving: ByteSet,
     ) -> Limited<LoopTokens> {
-        let rounds = self.whole_rounds(body)?;
-        let (mut inside, mut exits) = (Mask::default(), Vec::new());
-        walk(&mut self.automaton, trie, start, head, |automaton, node, term| {
-            let distance = automaton.terms.shortest(term);
-            if matches!(automaton.terms.node(term), Node::Repeat { body: same, max, .. }
-                if same == body && trie.stays_within(node, rounds, max))
-            {
-                // A token may end three bytes short of a whole character.
-                inside.admit(trie.tokens_from(node), distance.saturating_add(3));
-                return Ok(false);
-            }
-            inside.admit(trie.tokens_at(node), distance);
-            if distance == 0 {
-                exits.extend(trie.children(node).filter(|c| leaving.contains(c.0)).map(|c| c.1));
-            }
-            Ok(true)
-        })?;
+        let (mut inside, exits) = self.inside_and_exits(trie, start, head, body, leaving)?;
         inside.farthest = inside.farthest.saturating_sub(self.automaton.terms.shortest(head));
 
         self.automaton.spend(exits.len() / 4)?;

@@ -9,6 +9,7 @@ mod loops;
 mod recipe;
 pub(crate) mod scores;
 mod shared;
+mod sweep;
 mod walk;
 
 use std::sync::Arc;

@@ -48,13 +48,14 @@ impl Spelling {
             spans[token as usize] = Some((bytes.len() as u32, (bytes.len() + text.len()) as u32));
             bytes.extend_from_slice(text);
         }
-        let trie = Trie::new(entries);
+        let trie = Trie::new(entries).with_stops();
         let sorted = || {
             let text = |&token: &u32| Some((texts[token as usize].as_deref()?, token));
             trie.tokens_from(ROOT).iter().filter_map(text)
         };
         let by_length = [false, true].map(|is_long| {
             Trie::new(sorted().filter(|entry| (entry.0.len() > SHORT_TOKEN) == is_long))
+                .with_stops()
         });
         let mut longest_first = trie.tokens_from(ROOT).to_vec();
         longest_first.sort_by_cached_key(|&token| {

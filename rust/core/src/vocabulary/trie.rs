@@ -26,6 +26,29 @@ struct Node {
     tokens_end: u32,
 }
 
+/// A node in the order of the keys, with all that a pass over most of the trie reads.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stop {
+    pub node: NodeId,
+    /// The nodes in its subtree, itself included.
+    pub size: u32,
+    /// The place of its subtree's first token in `tokens_from(ROOT)`.
+    pub first_token: u32,
+    depth_and_label: u32,
+}
+
+impl Stop {
+    #[inline]
+    pub fn depth(&self) -> usize {
+        (self.depth_and_label >> 8) as usize
+    }
+
+    #[inline]
+    pub fn label(&self) -> u8 {
+        self.depth_and_label as u8
+    }
+}
+
 /// Siblings are neighbours, so finding a child reads a cache line or two.
 #[derive(Debug)]
 pub(crate) struct Trie {
@@ -38,6 +61,8 @@ pub(crate) struct Trie {
     tokens: Vec<u32>,
     /// For each node, the kinds of bytes below it and the length of the longest path down.
     summaries: Vec<(Kinds, u32)>,
+    /// Empty unless the trie was made `with_stops`.
+    stops: Vec<Stop>,
 }
 
 impl Trie {
@@ -94,7 +119,37 @@ impl Trie {
             tokens: entries.iter().map(|entry| entry.2).collect(),
             nodes,
             labels,
+            stops: Vec::new(),
         }
+    }
+
+    /// Adds a second layout, which is worth its memory in the tries of a whole vocabulary.
+    pub fn with_stops(mut self) -> Self {
+        let mut sizes = vec![1; self.nodes.len()];
+        for node in (0..self.nodes.len()).rev() {
+            let below: u32 = self.child_range(node as u32).map(|c| sizes[c as usize]).sum();
+            sizes[node] += below;
+        }
+        self.stops.reserve_exact(self.nodes.len());
+        let mut pending = vec![(ROOT, 0)];
+        while let Some((node, depth)) = pending.pop() {
+            self.stops.push(Stop {
+                node,
+                size: sizes[node as usize],
+                first_token: self.nodes[node as usize].tokens_start,
+                depth_and_label: depth << 8 | u32::from(self.label(node)),
+            });
+            pending.extend(self.child_range(node).rev().map(|child| (child, depth + 1)));
+        }
+        self
+    }
+
+    /// The subtree of `node`, itself first, if the trie has stops.
+    pub fn stops_from(&self, node: NodeId) -> Option<&[Stop]> {
+        let first_token = self.nodes[node as usize].tokens_start;
+        let near = &self.stops[self.stops.partition_point(|stop| stop.first_token < first_token)..];
+        let at = near.iter().position(|stop| stop.node == node)?;
+        Some(&near[at..][..near[at].size as usize])
     }
 
     pub fn bytes(&self) -> usize {
