@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import random
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any, ClassVar, Self
 
 from .. import _core
@@ -17,9 +16,7 @@ from .._errors import ArgumentError, ArgumentTypeError, ConstraintError, LimitEr
 _MAX_DEPTH = 50
 _MAX_PARTS = 100_000
 
-# How many required phrases are tried alone, to explain an intersection that failed.
-_MAX_PROBES = 16
-_NO_TEXT = "no text satisfies"
+NO_TEXT = "no text satisfies"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -64,7 +61,7 @@ class Constraint:
 
     def _build(self, compile_: Callable[[], _core.Constraint], **arguments: Any) -> None:
         """`arguments` are the keywords that build it again: plain data, and constraints."""
-        held = [part for value in arguments.values() for part in _constraints_in(value)]
+        held = [part for value in arguments.values() for part in constraints_in(value)]
         self._depth = 1 + max((part._depth for part in held), default=0)
         self._part_count = 1 + sum(part._part_count for part in held)
         if self._depth > _MAX_DEPTH:
@@ -131,10 +128,10 @@ class _Combination(Constraint):
         try:
             self._build(lambda: self._join([part._native for part in given]), parts=flat)
         except (ConstraintError, LimitError) as error:
-            may_be_empty = isinstance(error, LimitError) or str(error).startswith(_NO_TEXT)
+            may_be_empty = isinstance(error, LimitError) or str(error).startswith(NO_TEXT)
             if may_be_empty and (cause := self._why_empty(flat)):
                 raise ConstraintError(
-                    f"{_NO_TEXT} all of these constraints at once: {cause}"
+                    f"{NO_TEXT} all of these constraints at once: {cause}"
                 ) from None
             raise
 
@@ -151,24 +148,9 @@ class _AllOf(_Combination, kind="and"):
 
     @staticmethod
     def _why_empty(parts: tuple[Constraint, ...]) -> str | None:
-        """Name the required phrases that are each impossible, even with no other required."""
-        required = [p for c in parts if c._kind == "require" for p in c._arguments["phrases"]]
-        others = [part for part in parts if part._kind != "require"]
-        lists = list(islice(_word_lists_in(others), _MAX_PROBES))
-        filters = [*lists, *islice((c for c in others if c._kind == "ban"), _MAX_PROBES)]
+        from .emptiness import why_empty
 
-        def passes(phrase: str, constraints: list[Constraint]) -> bool:
-            return all(constraint.matches(phrase.lower()) for constraint in constraints)
-
-        # Matching is cheap beside a search, so it picks the phrases to search for first.
-        suspects = sorted(dict.fromkeys(required), key=lambda phrase: passes(phrase, filters))
-        if not (ruled_out := _ruled_out(suspects[:_MAX_PROBES], others)):
-            return None
-        cause = f"the others rule out the required phrase{'s' * (len(ruled_out) > 1)} "
-        cause += ", ".join(map(repr, ruled_out))
-        if unlisted := [phrase for phrase in ruled_out if not passes(phrase, lists)]:
-            cause += f"; add to the word list, as with extra={unlisted!r}"
-        return cause
+        return why_empty(parts)
 
 
 class _AnyOf(_Combination, kind="or"):
@@ -179,35 +161,7 @@ class _Sequence(_Combination, kind="sequence"):
     _sign, _join = "+", staticmethod(_core.Constraint.sequence)
 
 
-def _ruled_out(phrases: list[str], others: list[Constraint]) -> list[str]:
-    """Those of `phrases` that no text of `others` holds, as far as the work limit can tell."""
-    if not phrases or not others:
-        return []
-    try:
-        rest = _core.Constraint.all_of([other._native for other in others])
-    except (ConstraintError, LimitError):
-        return []  # No phrase is to blame.
-    found = []
-    for phrase in phrases:
-        try:
-            _core.Constraint.all_of([rest, _core.Constraint.require([phrase])])
-        except ConstraintError as error:
-            if str(error).startswith(_NO_TEXT):
-                found.append(phrase)
-        except LimitError:
-            break  # The next would cost as much.
-    return found
-
-
-def _word_lists_in(constraints: Iterable[Constraint]) -> Iterator[Constraint]:
-    for constraint in constraints:
-        if constraint._kind == "words":
-            yield constraint
-        for value in constraint._arguments.values():
-            yield from _word_lists_in(_constraints_in(value))
-
-
-def _constraints_in(value: object) -> Iterable[Constraint]:
+def constraints_in(value: object) -> Iterable[Constraint]:
     values = tuple(value.values()) if isinstance(value, Mapping) else value
     if isinstance(values, tuple):
         return values if values and isinstance(values[0], Constraint) else ()
