@@ -1,5 +1,6 @@
 """Next-token logits for any continuation of one prompt, with as little work as the cache allows."""
 
+import contextlib
 import copy
 import inspect
 import time
@@ -143,10 +144,12 @@ class CachingDecoder(Decoder):
         places = {row: place for place, row in enumerate(self._rows)}
         if hasattr(self._cache, "reorder_cache") and all(row in places for row in parents):
             order = torch.tensor([places[row] for row in parents], device=self._model.device)
-            self._cache.reorder_cache(order)
-            self._rows = parents
-        else:
-            self._cache = None
+            # In transformers 4, LFM2's cache fails on its layers that have no keys.
+            with contextlib.suppress(IndexError):
+                self._cache.reorder_cache(order)
+                self._rows = parents
+                return
+        self._cache = None
 
 
 def unwrapped(model: Any) -> Any:
