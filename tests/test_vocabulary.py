@@ -187,6 +187,13 @@ def test_tiktoken():
     assert allowed(matcher, vocab) == [97, 256, 258, 259]
 
 
+def test_ids_with_gaps():
+    tokenizer = Tokenizer(models.BPE({"a": 0, "b": 2, "ab": 5}, [("a", "b")]))
+    tokenizer.decoder = decoders.ByteLevel()
+    vocab = ts.Vocabulary.from_tokenizer(tokenizer, eos_token_ids=1)
+    assert [vocab.token_bytes(token) for token in (0, 2, 3, 5)] == [b"a", b"b", None, b"ab"]
+
+
 def test_a_tokenizer_is_read_once_and_again_when_it_changes(sentencepiece):
     for tokenizer in (sentencepiece, sentencepiece_backend()):
         vocab = ts.Vocabulary.from_tokenizer(tokenizer)

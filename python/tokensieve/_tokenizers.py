@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import weakref
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -92,7 +93,7 @@ def _read_tokenizers(backend: Any) -> Reading:
     # The JSON has an added token as it was given, but the decoder sees it normalised.
     pieces = {i: backend.id_to_token(i) for i, token in added.items() if not token.special}
     try:
-        serialized = backend.to_str()
+        serialized = _without_merges(backend, added) or backend.to_str()
     except Exception as error:  # tokenizers raises the bare class for a part written in Python
         raise VocabularyError(f"this tokenizer can't be read exactly: {error}") from None
     return Reading(
@@ -103,6 +104,25 @@ def _read_tokenizers(backend: Any) -> Reading:
         decode=lambda tokenizer, ids: tokenizer.decode(ids),
         added_tokens=list(pieces),
     )
+
+
+def _without_merges(backend: Any, added: dict[int, Any]) -> str | None:
+    """The JSON of a BPE tokenizer, less the merges that take most of the time to write."""
+    model, decoder = backend.model, backend.decoder
+    if type(model).__name__ != "BPE" or decoder is None:
+        return None
+    pieces = list(map(model.id_to_token, range(backend.get_vocab_size(with_added_tokens=False))))
+    if None in pieces:
+        return None  # Its ids have gaps.
+    needed = {
+        "model": {"vocab": pieces, "unk_token": model.unk_token},
+        "decoder": json.loads(decoder.__getstate__()),
+        "added_tokens": [
+            {"id": i, "content": token.content, "special": token.special}
+            for i, token in added.items()
+        ],
+    }
+    return json.dumps(needed)
 
 
 def _read_transformers(tokenizer: Any) -> Reading:

@@ -21,7 +21,7 @@ struct Tokenizer<'a> {
 
 #[derive(Deserialize)]
 struct Model<'a> {
-    /// A map from piece to id, or for Unigram a list of pieces with their scores.
+    /// A map from piece to id, or a list of pieces. Unigram lists them with their scores.
     #[serde(borrow)]
     vocab: &'a RawValue,
     unk_token: Option<String>,
@@ -141,7 +141,9 @@ fn fallback_byte(piece: &str) -> Option<u8> {
 impl Model<'_> {
     fn pieces(&self) -> serde_json::Result<Vec<(String, u32)>> {
         let vocab = self.vocab.get();
-        Ok(if vocab.starts_with('[') {
+        Ok(if vocab.starts_with("[\"") {
+            serde_json::from_str::<Vec<String>>(vocab)?.into_iter().zip(0..).collect()
+        } else if vocab.starts_with('[') {
             let scored: Vec<(String, serde::de::IgnoredAny)> = serde_json::from_str(vocab)?;
             scored.into_iter().map(|(piece, _)| piece).zip(0..).collect()
         } else {

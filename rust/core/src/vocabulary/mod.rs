@@ -44,23 +44,23 @@ impl Spelling {
                 Some((text.as_deref().filter(|_| *is_text)?, token))
             });
         let (mut bytes, mut spans) = (Vec::new(), vec![None; is_text.len()]);
-        for (text, token) in entries.clone() {
+        for (text, token) in entries {
             spans[token as usize] = Some((bytes.len() as u32, (bytes.len() + text.len()) as u32));
             bytes.extend_from_slice(text);
         }
-        let trie = Trie::new(entries).with_stops();
-        let sorted = || {
-            let text = |&token: &u32| Some((texts[token as usize].as_deref()?, token));
-            trie.tokens_from(ROOT).iter().filter_map(text)
+        // Read from here and not from `texts`, the keys all fit in the processor's cache.
+        let entry = |token: u32| {
+            spans[token as usize].map(|(start, end)| (&bytes[start as usize..end as usize], token))
         };
+        let trie = Trie::new((0..spans.len() as u32).filter_map(entry)).with_stops();
+        let sorted = || trie.tokens_from(ROOT).iter().copied().filter_map(entry);
         let by_length = [false, true].map(|is_long| {
             Trie::new(sorted().filter(|entry| (entry.0.len() > SHORT_TOKEN) == is_long))
                 .with_stops()
         });
-        let mut longest_first = trie.tokens_from(ROOT).to_vec();
-        longest_first.sort_by_cached_key(|&token| {
-            spans[token as usize].map(|(start, end)| std::cmp::Reverse(end - start))
-        });
+        let mut longest_first: Vec<_> = sorted().map(|(text, t)| (text.len() as u32, t)).collect();
+        longest_first.sort_unstable_by_key(|&(length, _)| std::cmp::Reverse(length));
+        let longest_first = longest_first.into_iter().map(|(_, token)| token).collect();
         Spelling { bytes, spans, trie, by_length, longest_first }
     }
 

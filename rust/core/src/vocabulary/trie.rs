@@ -82,6 +82,7 @@ impl Trie {
             tokens_end: end as u32,
         };
         let (mut nodes, mut labels) = (vec![unbuilt(0, entries.len())], vec![0]);
+        nodes.reserve(entries.len() * 5 / 2);
         let mut pending = vec![(0, 0)];
         while let Some((index, depth)) = pending.pop() {
             let (mut start, end) =
@@ -90,8 +91,11 @@ impl Trie {
             let first_child = nodes.len();
             nodes[index].own_end = start as u32;
             while start < end {
-                let label = entries[start].1[depth];
-                let count = entries[start..end].partition_point(|entry| entry.1[depth] == label);
+                let label_of = |(opening, key, _): &(u64, &[u8], u32)| {
+                    opening.to_be_bytes().get(depth).copied().unwrap_or_else(|| key[depth])
+                };
+                let label = label_of(&entries[start]);
+                let count = entries[start..end].iter().take_while(|e| label_of(e) == label).count();
                 nodes.push(unbuilt(start, start + count));
                 labels.push(label);
                 start += count;
@@ -100,6 +104,7 @@ impl Trie {
             nodes[index].child_count = (nodes.len() - first_child) as u32;
             pending.extend((first_child..nodes.len()).rev().map(|child| (child, depth + 1)));
         }
+        nodes.shrink_to_fit();
         let mut summaries = vec![(Kinds::default(), 0); nodes.len()];
         for (index, node) in nodes.iter().enumerate().rev() {
             let has_key = node.own_end > node.tokens_start;
