@@ -21,6 +21,7 @@ class Results:
     timings: dict[tuple[str, str], Timings] = field(default_factory=dict)  # by workload and engine
     python: dict[str, Timings] = field(default_factory=dict)  # by masker
     medians: dict[tuple, float] = field(default_factory=dict)  # seconds, by test and parameters
+    fills: dict[tuple, float] = field(default_factory=dict)  # seconds, by type, engine and mask
 
     def of_test(self, name):
         return [(dict(p), seconds) for (test, p), seconds in self.medians.items() if test == name]
@@ -126,11 +127,16 @@ def _applying(results):
     for dtype, engine in dict.fromkeys(
         (p["dtype"], p["engine"]) for p, _ in results.of_test("test_apply")
     ):
-        fill = results.median("test_fill", dtype=dtype)
-        times = [results.median("test_apply", dtype=dtype, engine=engine, mask=m) for m in masks]
-        rows.append([dtype, engine, _beside(fill, None), *(_beside(t, fill) for t in times)])
+        cells = [
+            _beside(
+                results.median("test_apply", dtype=dtype, engine=engine, mask=mask),
+                results.fills.get((dtype, engine, mask)),
+            )
+            for mask in masks
+        ]
+        rows.append([dtype, engine, *cells])
     title = "Applying a mask, in median microseconds and as a multiple of `fill_`:"
-    return _table(title, ["Type", "Engine", "`fill_`", *map(str.capitalize, masks)], sorted(rows))
+    return _table(title, ["Type", "Engine", *map(str.capitalize, masks)], sorted(rows))
 
 
 def _processor(results):
