@@ -78,6 +78,7 @@ def main():
     if min(options.constraints, options.tokens, options.budget, options.intervals - 1) < 0:
         parser.error("no option may be negative, and --intervals must be at least 1")
 
+    ts.allocate_bitmask(1, 1)  # This imports torch, which would look like growth.
     tokenizer = load_tokenizer()
     tokens = token_bytes(tokenizer)
     print(f"The caches' budget is {options.budget} MiB.")

@@ -27,6 +27,7 @@ def test_apply(benchmark, results, dtype, engine, mask):
 
     # A shared machine changes speed from second to second, so the two are timed in turn.
     def fill():
+        logits.fill_(0)  # The first fill after other work is slow, and would flatter us.
         began = perf_counter()
         logits.fill_(1)
         fills.append(perf_counter() - began)
