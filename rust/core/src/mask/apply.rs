@@ -32,19 +32,44 @@ logit!(u32);
 
 /// Sets to `forbidden` each logit whose bit is 0, and each that lies past the end of `bitmask`.
 pub fn apply_bitmask<T: Logit>(logits: &mut [T], bitmask: &[u32], forbidden: T) {
-    #[cfg(target_arch = "x86_64")]
-    if std::arch::is_x86_feature_detected!("avx2") {
-        #[allow(unsafe_code)]
-        // SAFETY: the function asks for AVX2 and nothing else, and this processor has it.
-        return unsafe { apply_with_avx2(logits, bitmask, forbidden) };
-    }
-    apply_portably(logits, bitmask, forbidden);
+    vectorised(
+        #[inline(always)]
+        || apply_portably(logits, bitmask, forbidden),
+    );
 }
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-fn apply_with_avx2<T: Logit>(logits: &mut [T], bitmask: &[u32], forbidden: T) {
-    apply_portably(logits, bitmask, forbidden);
+/// Runs `kernel`, which must be inlined, as compiled for the widest vectors that we can use here.
+#[inline(always)]
+pub(super) fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
+        }
+        #[allow(unsafe_code)]
+        // SAFETY: the function asks for AVX2 and nothing else, and this processor has it.
+        return unsafe { with_avx2(kernel) };
+    }
+    kernel()
+}
+
+/// Writes `block`, or else `target` itself, to `target` with `forbidden` where `word` has a 0.
+#[inline(always)]
+pub(super) fn mask_block<T: Logit>(
+    target: &mut [T; 32],
+    block: Option<&[T; 32]>,
+    word: u32,
+    forbidden: T,
+) {
+    for (index, byte) in word.to_le_bytes().into_iter().enumerate() {
+        let logits = block.unwrap_or(target).as_chunks::<8>().0[index];
+        let keep = T::LANES[usize::from(byte)];
+        target.as_chunks_mut::<8>().0[index] =
+            std::array::from_fn(|lane| (logits[lane] ^ forbidden) & keep[lane] ^ forbidden);
+        // Left to itself the compiler vectorises across blocks instead, with slow gathers.
+        std::hint::black_box(());
+    }
 }
 
 #[inline(always)]
@@ -58,13 +83,7 @@ fn apply_portably<T: Logit>(logits: &mut [T], bitmask: &[u32], forbidden: T) {
         }
     }
     for (block, &word) in blocks.iter_mut().zip(bitmask) {
-        for (eight, byte) in block.as_chunks_mut::<8>().0.iter_mut().zip(word.to_le_bytes()) {
-            let (logits, keep) = (*eight, T::LANES[usize::from(byte)]);
-            *eight =
-                std::array::from_fn(|lane| (logits[lane] ^ forbidden) & keep[lane] ^ forbidden);
-            // Left to itself the compiler vectorises across blocks instead, with slow gathers.
-            std::hint::black_box(());
-        }
+        mask_block(block, None, word, forbidden);
     }
 }
 

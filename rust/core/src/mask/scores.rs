@@ -1,6 +1,6 @@
 //! A masked copy of a row of scores, for generation loops whose own scores must stay as they are.
 
-use super::apply::Logit;
+use super::apply::{apply_bitmask, mask_block, vectorised};
 
 const FORBIDDEN: u32 = f32::NEG_INFINITY.to_bits();
 
@@ -11,32 +11,22 @@ const FORBIDDEN: u32 = f32::NEG_INFINITY.to_bits();
 /// If the two rows differ in length.
 pub fn copy_masked(masked: &mut [u32], scores: &[u32], bitmask: &[u32]) -> bool {
     assert_eq!(masked.len(), scores.len());
-    let covered = scores.len().min(bitmask.len() * 32);
-    masked[covered..].fill(FORBIDDEN);
-    let (targets, last_target) = masked[..covered].as_chunks_mut::<32>();
-    let (sources, last_source) = scores[..covered].as_chunks::<32>();
-    let mut is_any_left = false;
-    for ((target, source), &word) in targets.iter_mut().zip(sources).zip(bitmask) {
-        copy_block(target, source, word);
-        is_any_left = is_any_left || (word != 0 && has_any(target));
-    }
-    if !last_source.is_empty() {
-        copy_block(last_target, last_source, bitmask[sources.len()]);
-    }
-    is_any_left || has_any(last_target)
-}
-
-#[inline(always)]
-fn copy_block(target: &mut [u32], source: &[u32], word: u32) {
-    for ((target, source), byte) in
-        target.chunks_mut(8).zip(source.chunks(8)).zip(word.to_le_bytes())
-    {
-        for ((target, source), keep) in
-            target.iter_mut().zip(source).zip(u32::LANES[usize::from(byte)])
-        {
-            *target = (source ^ FORBIDDEN) & keep ^ FORBIDDEN;
-        }
-    }
+    let whole = scores.len().min(bitmask.len() * 32) / 32;
+    let (targets, last) = masked.split_at_mut(whole * 32);
+    last.copy_from_slice(&scores[whole * 32..]);
+    apply_bitmask(last, &bitmask[whole..], FORBIDDEN);
+    let blocks = targets.as_chunks_mut().0.iter_mut().zip(scores.as_chunks().0).zip(bitmask);
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut is_any_left = has_any(last);
+            for ((target, source), &word) in blocks {
+                mask_block(target, Some(source), word, FORBIDDEN);
+                is_any_left = is_any_left || (word != 0 && has_any(target));
+            }
+            is_any_left
+        },
+    )
 }
 
 fn has_any(scores: &[u32]) -> bool {
@@ -46,7 +36,6 @@ fn has_any(scores: &[u32]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::apply_bitmask;
 
     #[test]
     fn agrees_with_masking_a_copy() {
