@@ -21,7 +21,7 @@ class Results:
     timings: dict[tuple[str, str], Timings] = field(default_factory=dict)  # by workload and engine
     python: dict[str, Timings] = field(default_factory=dict)  # by masker
     medians: dict[tuple, float] = field(default_factory=dict)  # seconds, by test and parameters
-    fills: dict[tuple, float] = field(default_factory=dict)  # seconds, by type, engine and mask
+    baselines: dict[tuple, float] = field(default_factory=dict)  # seconds to fill or to clone
 
     def of_test(self, name):
         return [(dict(p), seconds) for (test, p), seconds in self.medians.items() if test == name]
@@ -130,7 +130,7 @@ def _applying(results):
         cells = [
             _beside(
                 results.median("test_apply", dtype=dtype, engine=engine, mask=mask),
-                results.fills.get((dtype, engine, mask)),
+                results.baselines.get((dtype, engine, mask)),
             )
             for mask in masks
         ]
@@ -144,17 +144,17 @@ def _processor(results):
     for kind, size, order in dict.fromkeys(
         (p["kind"], p["rows"], p["order"]) for p, _ in results.of_test("test_step")
     ):
-        clone = results.median("test_clone", rows=size)
-        times = [
-            results.median("test_step", kind=kind, rows=size, order=order, generated=generated)
+        cells = [
+            _beside(
+                results.median("test_step", kind=kind, rows=size, order=order, generated=generated),
+                results.baselines.get((kind, size, order, generated)),
+            )
             for generated in (40, 4000)
         ]
         batch = f"{size}, shuffled" if order == "shuffled" else str(size)
-        rows.append(
-            [TITLES[kind], batch, _beside(clone, None), *(_beside(t, clone) for t in times)]
-        )
+        rows.append([TITLES[kind], batch, *cells])
     title = "One `LogitsProcessor` call, in median microseconds and as a multiple of `clone`:"
-    return _table(title, ["Constraint", "Rows", "`clone`", "At 40 tokens", "At 4,000"], rows)
+    return _table(title, ["Constraint", "Rows", "At 40 tokens", "At 4,000"], rows)
 
 
 def markdown(results: Results) -> str:

@@ -34,5 +34,5 @@ def test_apply(benchmark, results, dtype, engine, mask):
 
     benchmark.group = f"applying a mask, {dtype}"
     benchmark.pedantic(partial(apply, logits, bitmask), setup=fill, rounds=1000, warmup_rounds=10)
-    results.fills[dtype, engine, mask] = np.median(fills)
+    results.baselines[dtype, engine, mask] = np.median(fills)
     assert np.array_equal(logits.isfinite().numpy(), allowed)

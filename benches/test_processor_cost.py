@@ -6,6 +6,8 @@ have been visited before, since first visits are the engine's cost and have thei
 """
 
 import random
+from statistics import median
+from time import perf_counter
 
 import pytest
 import torch
@@ -18,11 +20,6 @@ STEPS = 40
 CONSTRAINTS = {"words": ts.Words.english, "ban": lambda: ts.Ban(["tapestry of", "delve into"])}
 
 
-def in_group(benchmark, rows):
-    benchmark.group = f"processor, batch of {rows}"
-    return benchmark
-
-
 def word_rows(tokenizer, rows, length):
     """Rows of words that are one token each, so that any stretch of a row is a valid text."""
     spelt = (tokenizer.encode(" " + word, add_special_tokens=False) for word in headwords())
@@ -31,16 +28,10 @@ def word_rows(tokenizer, rows, length):
     return torch.tensor([rng.choices(words, k=length) for _ in range(rows)])
 
 
-@pytest.mark.parametrize("rows", [1, 32])
-def test_clone(benchmark, tokenizer, rows):
-    scores = torch.randn(rows, len(tokenizer))
-    in_group(benchmark, rows).pedantic(scores.clone, rounds=STEPS, warmup_rounds=5)
-
-
 @pytest.mark.parametrize("generated", [40, 4000])
 @pytest.mark.parametrize(("rows", "order"), [(1, "kept"), (32, "kept"), (32, "shuffled")])
 @pytest.mark.parametrize("kind", CONSTRAINTS)
-def test_step(benchmark, tokenizer, kind, rows, order, generated):
+def test_step(benchmark, results, tokenizer, kind, rows, order, generated):
     """Shuffled rows change places at each step, as beams do."""
     start = PROMPT_LENGTH + generated - STEPS // 2
     ids = word_rows(tokenizer, rows, start + STEPS)
@@ -59,5 +50,17 @@ def test_step(benchmark, tokenizer, kind, rows, order, generated):
     # The prompt's length served to jump here. Each timed step must be told from a new prompt.
     processor._knows_prompt_length = False
 
-    masked = in_group(benchmark, rows).pedantic(processor, setup=steps().__next__, rounds=STEPS)
+    timed, clones = steps(), []
+
+    # A shared machine changes speed from second to second, so the two are timed in turn.
+    def clone_and_step():
+        arguments = next(timed)
+        began = perf_counter()
+        scores.clone()
+        clones.append(perf_counter() - began)
+        return arguments
+
+    benchmark.group = f"processor, batch of {rows}"
+    masked = benchmark.pedantic(processor, setup=clone_and_step, rounds=STEPS)
+    results.baselines[kind, rows, order, generated] = median(clones)
     assert masked.isfinite().sum(dim=1).min() > 1000
