@@ -13,7 +13,7 @@ export PYO3_PYTHON := $(abspath $(BIN))/python
 .PHONY: demo test test-vllm lint bench wheel
 
 demo: $(VENV)/.built
-	$(BIN)/tokensieve generate "Tell me a short story about a dog and a boat."
+	$(BIN)/tokensieve generate "Tell me a short story about a dog and a boat." --stats
 
 test: $(VENV)/.built $(VENV)/.group-test
 	cargo test --locked --package tokensieve-core
