@@ -40,13 +40,13 @@ def apply_bitmask(
 
     if not (isinstance(logits, torch.Tensor) and isinstance(bitmask, torch.Tensor)):
         logits, bitmask = _tensor(logits, "the logits"), _tensor(bitmask, "the bitmask")
-    # Python's checks would cost half as much as the kernel, which makes its own.
+    is_writable_here = logits.is_cpu and not logits.requires_grad
+    pattern = _BIT_PATTERNS.get(str(logits.dtype)) if is_writable_here else None
     is_plain = logits.is_contiguous() and bitmask.is_contiguous() and bitmask.is_cpu
-    pattern = _BIT_PATTERNS.get(str(logits.dtype))
-    fits_kernel = pattern is not None and logits.is_cpu and not logits.requires_grad
-    if not (fits_kernel and is_plain and bitmask.dtype is torch.int32):
+    # Python's checks would cost half as much as the kernel, which makes its own.
+    if not (pattern and is_plain and bitmask.dtype is torch.int32):
         _check(logits, bitmask)
-    if pattern and fits_kernel and (is_plain or logits.stride(-1) == 1):
+    if pattern and (is_plain or logits.stride(-1) == 1):
         bits = logits.view(getattr(torch, pattern[0])).numpy()
         words = bitmask if is_plain else bitmask.cpu().contiguous()
         _core.apply_bitmask(bits, words.numpy(), pattern[1])
