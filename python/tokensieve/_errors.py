@@ -11,7 +11,32 @@ class TokensieveError(Exception):
 
 
 class ConstraintError(TokensieveError, ValueError):
-    """A constraint, or the file that holds it, is malformed, or no text satisfies it."""
+    """A constraint, or the file that holds it, is malformed, or no text satisfies it.
+
+    Each field is None where it is unknown.
+    """
+
+    def __init__(
+        self,
+        message: str = "",
+        *,
+        kind: str | None = None,
+        line: int | None = None,
+        column: int | None = None,
+        pointer: str | None = None,
+        hint: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        """`"syntax"`, `"unsupported"`, `"empty"`, `"limit"` or `"invalid"`."""
+        self.line = line
+        """In the source or the file, from 1."""
+        self.column = column
+        """In characters, from 1."""
+        self.pointer = pointer
+        """The JSON Pointer of a schema's keyword, which is `""` for the root."""
+        self.hint = hint
+        """The part of the message that says what to do."""
 
 
 class VocabularyError(TokensieveError, ValueError):
