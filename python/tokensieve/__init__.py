@@ -4,7 +4,6 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _core
-from ._bitmask import allocate_bitmask, apply_bitmask
 from ._constraints.base import Constraint, Mismatch
 from ._constraints.grammar import Grammar
 from ._constraints.json_schema import JsonSchema
@@ -29,6 +28,7 @@ from ._errors import (
     TraceError,
     VocabularyError,
 )
+from ._masks import allocate_bitmask, apply_bitmask
 from ._trace import Trace
 from ._vocabulary import Vocabulary
 

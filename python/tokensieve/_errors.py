@@ -1,9 +1,41 @@
 """Every error that tokensieve raises on purpose."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 if TYPE_CHECKING:
     from ._trace import Trace
+
+
+class Keyword(NamedTuple):
+    """An argument that a message advises. The command line shows its flag instead."""
+
+    name: str
+    value: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.value}"
+
+
+class Message(str):
+    """A text that remembers the keywords in it. An f-string forgets them, so nest messages."""
+
+    parts: tuple[str | Keyword, ...]
+
+    def __new__(cls, *parts: str | Keyword) -> Self:
+        message = super().__new__(cls, "".join(map(str, parts)))
+        message.parts = tuple(
+            inner for part in parts for inner in (part.parts if isinstance(part, cls) else [part])
+        )
+        return message
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        """As plain text, so that no pickle names this class."""
+        return str, (str(self),)
+
+
+def message_of(error: BaseException) -> Message:
+    first = error.args[0] if error.args else None
+    return first if isinstance(first, Message) else Message(str(error))
 
 
 class TokensieveError(Exception):
@@ -35,7 +67,7 @@ class ConstraintError(TokensieveError, ValueError):
         """In characters, from 1."""
         self.pointer = pointer
         """The JSON Pointer of a schema's keyword, which is `""` for the root."""
-        self.hint = hint
+        self.hint = None if hint is None else str(hint)
         """The part of the message that says what to do."""
 
 
@@ -110,3 +142,24 @@ class Refused(TokensieveError, RuntimeError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+def in_context(error: ConstraintError, context: str) -> ConstraintError:
+    """The same fault, with where it was found before its message."""
+    return _with_message(error, Message(context, ": ", message_of(error)), error.hint)
+
+
+def with_hint(error: ConstraintError, joint: str, hint: str) -> ConstraintError:
+    """The same fault, with `joint` and better advice after its message."""
+    return _with_message(error, Message(message_of(error), joint, hint), hint)
+
+
+def _with_message(error: ConstraintError, message: str, hint: str | None) -> ConstraintError:
+    return ConstraintError(
+        message,
+        kind=error.kind,
+        line=error.line,
+        column=error.column,
+        pointer=error.pointer,
+        hint=hint,
+    )

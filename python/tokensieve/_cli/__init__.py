@@ -15,7 +15,7 @@ import tokensieve
 
 from .._errors import TokensieveError
 from . import check, generate, report, sample, style
-from .output import FAILED, say_error
+from .output import FAILED, say_error, with_flags
 
 _COMMANDS = {
     "generate": generate,
@@ -72,5 +72,5 @@ def _message(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, TokensieveError | OSError):
-        return str(error)
+        return with_flags(error)
     return f"{type(error).__name__}: {error} (set TOKENSIEVE_TRACEBACK=1 to see where)"

@@ -7,8 +7,8 @@ import argparse
 import sys
 
 from .._errors import ArgumentError
-from .._files import LINE_END, read_text
-from .._report.wording import visible
+from .._files.text import LINE_END, read_text
+from .._trace.wording import visible
 from . import constraints
 from .inputs import names_a_file, read_stdin
 from .output import NOT_SATISFIED, OK

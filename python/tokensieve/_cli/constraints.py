@@ -11,9 +11,9 @@ from collections.abc import Iterator
 import tokensieve as ts
 
 from .._errors import ArgumentError, ConstraintError
-from .._word_files import read_entries
+from .._files.word_files import read_entries
 from .inputs import given, names_a_file
-from .output import say
+from .output import flag, say
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
         + (" With none, --english holds." if has_default else ""),
     )
     kinds.add_argument("--english", action="store_true", help="only the 3,000 embedded words")
-    for flag, metavar, help_text in (
+    for name, metavar, help_text in (
         ("--words", "FILE", "only the words in this list or table"),
         ("--grammar", "FILE", "a GBNF grammar"),
         ("--schema", "FILE", "a JSON Schema"),
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
         ("--ban-file", "FILE", "as --ban, always a file"),
         ("--ban-phrase", "PHRASE", "as --ban, always one phrase"),
     ):
-        kinds.add_argument(flag, action="append", default=[], metavar=metavar, help=help_text)
+        kinds.add_argument(name, action="append", default=[], metavar=metavar, help=help_text)
 
     details = parser.add_argument_group("constraint details")
     details.add_argument(
@@ -102,11 +102,7 @@ def _joined(
     _refuse_idle_details(arguments, uses_english)
     if len(arguments.words) + uses_english > 1:
         say("note: only words common to all the word lists are allowed; --extra-file merges lists")
-    try:
-        return functools.reduce(operator.and_, parts)
-    except ConstraintError as error:
-        # The library's advice names a keyword, which here is a flag.
-        raise ConstraintError(re.sub(r"extra=\[.*\]$", "--extra WORD", str(error))) from None
+    return functools.reduce(operator.and_, parts)
 
 
 def _extra_words(arguments: argparse.Namespace) -> list[str]:
@@ -197,7 +193,7 @@ def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> N
     for name in given(arguments, *needs):
         is_met, flags = needs[name]
         if not is_met:
-            raise ArgumentError(f"--{name.replace('_', '-')} does nothing without {flags}")
+            raise ArgumentError(f"{flag(name)} does nothing without {flags}")
 
 
 def _column(value: str) -> str | int:

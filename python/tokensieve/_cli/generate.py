@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import ArgumentError, Refused
-from .._report import wording
-from .._trace import Step, Trace
+from .._trace import Step, Trace, wording
 from . import constraints, models
 from .inputs import given, positive, read_stdin
-from .output import NOT_SATISFIED, OK, check_writable, say, say_error, write_text
+from .output import NOT_SATISFIED, OK, check_writable, flag, say, say_error, with_flags, write_text
 from .report import add_display_arguments
 from .rules import load_rule
 
@@ -60,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             how: dict[str, Any] = {"type": kind, "metavar": "N" if kind is int else "X"}
             if kind is bool:
                 how = {"action": argparse.BooleanOptionalAction}
-            groups[title].add_argument(_flag(name), help=help_text, **how)
+            groups[title].add_argument(flag(name), help=help_text, **how)
     groups["sampling"].add_argument(
         "--eos-token-id", type=int, action="append", metavar="ID", help="an id that ends the text"
     )
@@ -112,7 +111,7 @@ def run(arguments: argparse.Namespace) -> int:
         if display.has_written:
             display.end_line()
         _save(refusal.trace, arguments)
-        say_error(str(refusal))
+        say_error(with_flags(refusal))
         return NOT_SATISFIED
     status = OK
     for index, result in enumerate(results):
@@ -121,10 +120,6 @@ def run(arguments: argparse.Namespace) -> int:
         display.steps(result.trace.steps)
         status = max(status, _finish(result.trace, display, arguments))
     return status
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _check_outputs(arguments: argparse.Namespace) -> None:
@@ -149,7 +144,7 @@ def _options(arguments: argparse.Namespace) -> dict[str, Any]:
     known = BeamOptions if has_beams else SamplingOptions
     for name in options.keys() - known.__annotations__.keys():
         raise ArgumentError(
-            f"{_flag(name)} does nothing with{'' if has_beams else 'out'} --num-beams"
+            f"{flag(name)} does nothing with{'' if has_beams else 'out'} --num-beams"
         )
     settings_from(options, known, None)
     return options
@@ -166,7 +161,7 @@ class _Display:
     """Standard output: marked text for a reader, or exact text or JSON for a program."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
-        from .._report.terminal import Terminal
+        from .._trace.terminal import Terminal
 
         self._arguments = arguments
         self._terminal = Terminal(arguments.color)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import ArgumentError
-from .._files import MAX_FILE_BYTES, decode_text
+from .._files.text import MAX_FILE_BYTES, decode_text
 
 _FILE_ENDINGS = (".txt", ".csv", ".tsv", ".md", ".lst", ".list", ".json", ".xlsx")
 

@@ -1,24 +1,37 @@
 """Exit statuses, and writing messages, texts and files."""
 
-import re
 import sys
 from pathlib import Path
 
-from .._errors import ArgumentError
-from .._report.wording import visible
+from .._errors import ArgumentError, Keyword, message_of
+from .._trace.wording import visible
 
 OK = 0
 NOT_SATISFIED = 1
 FAILED = 2
 
-_KEYWORD = re.compile(r"(?<=[ (])(column|encoding|max_new_tokens|max_retries)=(?:(?=([\w\"'])))?")
+# What follows a flag whose value is not written as its keyword's is.
+_FLAG_VALUES = {"extra": "WORD", "overwrite": ""}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def with_flags(error: BaseException) -> str:
+    """An error's message. The library's advice names keywords, which here are flags."""
+    return "".join(
+        _as_flag(part) if isinstance(part, Keyword) else part for part in message_of(error).parts
+    )
+
+
+def _as_flag(keyword: Keyword) -> str:
+    value = _FLAG_VALUES.get(keyword.name, keyword.value)
+    return f"{flag(keyword.name)} {value}" if value else flag(keyword.name)
 
 
 def say_error(message: str) -> None:
-    """The library's advice names keywords, which here are flags."""
-    first, newline, rest = message.partition("\n")
-    first = _KEYWORD.sub(lambda m: f"--{m[1].replace('_', '-')}{' ' if m[2] else ''}", first)
-    say(f"error: {first}{newline}{rest}")
+    say(f"error: {message}")
 
 
 def say(message: str) -> None:

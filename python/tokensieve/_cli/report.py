@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _explain(trace: Trace, color: str) -> None:
-    from .._report.terminal import Terminal
+    from .._trace.terminal import Terminal
 
     terminal = Terminal(color)
     for step in trace.steps:

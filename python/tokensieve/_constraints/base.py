@@ -11,12 +11,8 @@ from typing import Any, ClassVar, Self
 from .. import _core
 from .._arguments import instance, integer
 from .._errors import ArgumentError, ArgumentTypeError, ConstraintError, LimitError
-
-# Both keep a stored constraint within what pickle and json can walk.
-_MAX_DEPTH = 50
-_MAX_PARTS = 100_000
-
-NO_TEXT = "no text satisfies"
+from .emptiness import why_empty
+from .stored import KINDS, MAX_DEPTH, MAX_PARTS, restore, store
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -43,32 +39,35 @@ class Constraint:
     `a & b` is both, `a | b` is either, and `a + b` is one after the other.
     """
 
-    # Every class by the name under which it is stored. A name must never change.
-    _kinds: ClassVar[dict[str, type[Constraint]]] = {}
     _kind: ClassVar[str]
 
     _native: _core.Constraint
     _arguments: Mapping[str, Any]
+    _held: tuple[Constraint, ...]
     _depth: int
     _part_count: int
 
     def __init_subclass__(cls, *, kind: str | None = None) -> None:
         if kind is not None:
-            cls._kind, Constraint._kinds[kind] = kind, cls
+            cls._kind, KINDS[kind] = kind, cls
 
     def __init__(self) -> None:
         raise ArgumentTypeError("Constraint is abstract: build a Grammar, Words, a Ban or another")
 
     def _build(self, compile_: Callable[[], _core.Constraint], **arguments: Any) -> None:
         """`arguments` are the keywords that build it again: plain data, and constraints."""
-        held = [part for value in arguments.values() for part in constraints_in(value)]
+        held = tuple(part for value in arguments.values() for part in _constraints_in(value))
         self._depth = 1 + max((part._depth for part in held), default=0)
         self._part_count = 1 + sum(part._part_count for part in held)
-        if self._depth > _MAX_DEPTH:
-            raise ConstraintError(f"constraints are nested deeper than the limit of {_MAX_DEPTH}")
-        if self._part_count > _MAX_PARTS:
-            raise ConstraintError(f"more constraints are combined than the limit of {_MAX_PARTS}")
-        self._native, self._arguments = compile_(), arguments
+        if self._depth > MAX_DEPTH:
+            raise ConstraintError(
+                f"constraints are nested deeper than the limit of {MAX_DEPTH}", kind="limit"
+            )
+        if self._part_count > MAX_PARTS:
+            raise ConstraintError(
+                f"more constraints are combined than the limit of {MAX_PARTS}", kind="limit"
+            )
+        self._native, self._arguments, self._held = compile_(), arguments, held
 
     def matches(self, text: str) -> bool:
         """Say whether the whole of `text` satisfies the constraint."""
@@ -79,7 +78,7 @@ class Constraint:
 
     def explain(self, text: str) -> Mismatch | None:
         """Say where `text` first goes wrong, or return None if it matches."""
-        found = self._native.explain(checked_text(text, "the text", error=ArgumentError))
+        found = self._native.explain(checked_text(text, "the text", is_constraint=False))
         return None if found is None else Mismatch(*found)
 
     def sample(self, *, seed: int | None = None) -> str:
@@ -98,8 +97,6 @@ class Constraint:
         return _Sequence([self, other]) if isinstance(other, Constraint) else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from .stored import restore, store
-
         return restore, (store(self),)
 
     def __copy__(self) -> Self:
@@ -128,15 +125,13 @@ class _Combination(Constraint):
         try:
             self._build(lambda: self._join([part._native for part in given]), parts=flat)
         except (ConstraintError, LimitError) as error:
-            may_be_empty = isinstance(error, LimitError) or str(error).startswith(NO_TEXT)
-            if may_be_empty and (cause := self._why_empty(flat)):
-                raise ConstraintError(
-                    f"{NO_TEXT} all of these constraints at once: {cause}"
-                ) from None
+            may_be_empty = isinstance(error, LimitError) or error.kind == "empty"
+            if may_be_empty and (explained := self._why_empty(flat)):
+                raise explained from None
             raise
 
     @staticmethod
-    def _why_empty(parts: tuple[Constraint, ...]) -> str | None:
+    def _why_empty(parts: tuple[Constraint, ...]) -> ConstraintError | None:
         return None
 
     def __repr__(self) -> str:
@@ -147,9 +142,7 @@ class _AllOf(_Combination, kind="and"):
     _sign, _join = "&", staticmethod(_core.Constraint.all_of)
 
     @staticmethod
-    def _why_empty(parts: tuple[Constraint, ...]) -> str | None:
-        from .emptiness import why_empty
-
+    def _why_empty(parts: tuple[Constraint, ...]) -> ConstraintError | None:
         return why_empty(parts)
 
 
@@ -161,27 +154,28 @@ class _Sequence(_Combination, kind="sequence"):
     _sign, _join = "+", staticmethod(_core.Constraint.sequence)
 
 
-def constraints_in(value: object) -> Iterable[Constraint]:
+def _constraints_in(value: object) -> Iterable[Constraint]:
     values = tuple(value.values()) if isinstance(value, Mapping) else value
     if isinstance(values, tuple):
         return values if values and isinstance(values[0], Constraint) else ()
     return [value] if isinstance(value, Constraint) else ()
 
 
-def checked_text(value: object, what: str, *, error: type[Exception] = ConstraintError) -> str:
+def checked_text(value: object, what: str, *, is_constraint: bool = True) -> str:
     """`value`, which must be a string of whole characters."""
     text = instance(value, str, what)
     if not text.isascii() and (half := _SURROGATE.search(text)):
-        raise error(f"{what} holds half of a surrogate pair at offset {half.start()}")
+        message = f"{what} holds half of a surrogate pair at offset {half.start()}"
+        raise ConstraintError(message, kind="invalid") if is_constraint else ArgumentError(message)
     return text
 
 
 def checked_texts(values: object, what: str) -> tuple[str, ...]:
     """`values`, which must be a collection of strings and not one string."""
     if isinstance(values, str | bytes):
+        hint = "put it in a list, or use from_file if it is a path"
         raise ConstraintError(
-            f"{what} must be a list of strings, not one string: put it in a list, "
-            "or use from_file if it is a path"
+            f"{what} must be a list of strings, not one string: {hint}", kind="invalid", hint=hint
         )
     if not isinstance(values, Iterable):
         raise ArgumentTypeError(f"{what} must be a list of strings, not {type(values).__name__}")

@@ -1,17 +1,22 @@
 """Explains an intersection that no text satisfies."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from .. import _core
-from .._errors import ConstraintError, LimitError
-from .base import NO_TEXT, Constraint, constraints_in
+from .._errors import ConstraintError, Keyword, LimitError, Message, with_hint
+
+if TYPE_CHECKING:
+    from .base import Constraint
 
 # How many required phrases are tried alone.
 _MAX_PROBES = 16
 
 
-def why_empty(parts: tuple[Constraint, ...]) -> str | None:
+def why_empty(parts: tuple[Constraint, ...]) -> ConstraintError | None:
     """Name the required phrases that are each impossible, even with no other required."""
     required = [p for c in parts if c._kind == "require" for p in c._arguments["phrases"]]
     others = [part for part in parts if part._kind != "require"]
@@ -27,9 +32,13 @@ def why_empty(parts: tuple[Constraint, ...]) -> str | None:
         return None
     cause = f"the others rule out the required phrase{'s' * (len(ruled_out) > 1)} "
     cause += ", ".join(map(repr, ruled_out))
+    error = ConstraintError(
+        f"no text satisfies all of these constraints at once: {cause}", kind="empty"
+    )
     if unlisted := [phrase for phrase in ruled_out if not passes(phrase, lists)]:
-        cause += f"; add to the word list, as with extra={unlisted!r}"
-    return cause
+        hint = Message("add to the word list, as with ", Keyword("extra", repr(unlisted)))
+        return with_hint(error, "; ", hint)
+    return error
 
 
 def _ruled_out(phrases: list[str], others: list[Constraint]) -> list[str]:
@@ -45,7 +54,7 @@ def _ruled_out(phrases: list[str], others: list[Constraint]) -> list[str]:
         try:
             _core.Constraint.all_of([rest, _core.Constraint.require([phrase])])
         except ConstraintError as error:
-            if str(error).startswith(NO_TEXT):
+            if error.kind == "empty":
                 found.append(phrase)
         except LimitError:
             break  # The next would cost as much.
@@ -56,5 +65,4 @@ def _word_lists_in(constraints: Iterable[Constraint]) -> Iterator[Constraint]:
     for constraint in constraints:
         if constraint._kind == "words":
             yield constraint
-        for value in constraint._arguments.values():
-            yield from _word_lists_in(constraints_in(value))
+        yield from _word_lists_in(constraint._held)

@@ -7,7 +7,8 @@ from typing import Self
 
 from .. import _core
 from .._errors import ArgumentTypeError, ConstraintError
-from .._files import naming_file, read_text
+from .._files.faults import naming_file
+from .._files.text import read_text
 from .base import Constraint, checked_names, checked_text
 
 # One line with no rule or comment in it, and with a file's ending or a folder.
@@ -25,7 +26,11 @@ class Grammar(Constraint, kind="grammar"):
             raise ArgumentTypeError(f"the grammar must be a str, not a path: {_FROM_FILE}")
         source, root = checked_text(source, "the grammar"), checked_text(root, "root")
         if len(source) < 1024 and _PATH.fullmatch(source):
-            raise ConstraintError(f"{source!r} looks like a path, not a grammar: {_FROM_FILE}")
+            raise ConstraintError(
+                f"{source!r} looks like a path, not a grammar: {_FROM_FILE}",
+                kind="invalid",
+                hint=_FROM_FILE,
+            )
         given = checked_names(rules, "rules")
         self._native_arguments = (source, root, [(name, c._native) for name, c in given.items()])
         self._build(

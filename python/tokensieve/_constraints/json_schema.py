@@ -13,8 +13,9 @@ from typing import Any, Self, get_origin
 
 from .. import _core
 from .._arguments import instance, integer
-from .._errors import ArgumentError, ArgumentTypeError, ConstraintError
-from .._files import naming_file, read_text
+from .._errors import ArgumentError, ArgumentTypeError, ConstraintError, in_context, with_hint
+from .._files.faults import naming_file
+from .._files.text import read_text
 from .base import Constraint, checked_names, checked_text
 from .json_schema_root import remark_on_root
 
@@ -67,7 +68,7 @@ class JsonSchema(Constraint, kind="json_schema"):
                     source, natives, lenient, max_whitespace, max_digits
                 )
             except ConstraintError as error:
-                raise self._with_advice(error, source) from None
+                raise self._advised(error, source) from None
             return native
 
         self._build(
@@ -138,15 +139,19 @@ class JsonSchema(Constraint, kind="json_schema"):
         try:
             from pydantic import TypeAdapter
         except ImportError:
-            raise ConstraintError("a schema given as a type needs `pydantic` 2 or later") from None
+            raise ConstraintError(
+                "a schema given as a type needs `pydantic` 2 or later", kind="unsupported"
+            ) from None
         model = self._model
         if isinstance(model, bytes):
             try:
                 model = pickle.loads(model)
             except (AttributeError, EOFError, ImportError):
+                hint = "read the text with json.loads"
                 raise ConstraintError(
-                    "this constraint was unpickled where its model can't be imported: "
-                    "read the text with json.loads"
+                    f"this constraint was unpickled where its model can't be imported: {hint}",
+                    kind="unsupported",
+                    hint=hint,
                 ) from None
         return model if isinstance(model, TypeAdapter) else TypeAdapter(model)
 
@@ -166,11 +171,13 @@ class JsonSchema(Constraint, kind="json_schema"):
             )
         try:
             adapter = self._adapter
-            from .pydantic_schema import embedded, narrowed
+            from .pydantic.schema import embedded, narrowed
 
             schema, remarks = narrowed(adapter, formats)
         except (NameError, RuntimeError, TypeError) as error:
-            raise ConstraintError(f"Pydantic has no schema for {model!r}: {error}") from None
+            raise ConstraintError(
+                f"Pydantic has no schema for {model!r}: {error}", kind="unsupported"
+            ) from None
 
         def formats_of(outer: dict[str, Any]) -> dict[str, Constraint]:
             found = dict(formats)
@@ -186,8 +193,8 @@ class JsonSchema(Constraint, kind="json_schema"):
                             max_digits=max_digits,
                         )
                 except ConstraintError as error:
-                    advised = self._with_advice(error, source)
-                    raise ConstraintError(f"in a Json[...] field: {advised}") from None
+                    advised = self._advised(error, source)
+                    raise in_context(advised, "in a Json[...] field") from None
                 remarks.extend(f"in a Json[...] field: {text}" for text in constraint.warnings)
             return found
 
@@ -195,14 +202,13 @@ class JsonSchema(Constraint, kind="json_schema"):
         self._remarks = tuple(remarks)
         return _as_json(schema), formats
 
-    def _with_advice(self, error: ConstraintError, source: str) -> ConstraintError:
-        if self._model is not None and str(error).startswith('"uniqueItems"'):
-            return ConstraintError(
-                f"{error}. It comes from a set: use a list instead, or pass lenient=True, "
-                "and `parse` will merge repeated items"
-            )
+    def _advised(self, error: ConstraintError, source: str) -> ConstraintError:
+        keyword = (error.pointer or "").rpartition("/")[2]
+        if self._model is not None and (error.kind, keyword) == ("unsupported", "uniqueItems"):
+            hint = "use a list instead, or pass lenient=True, and `parse` will merge repeated items"
+            return with_hint(error, ". It comes from a set: ", hint)
         if _FILE_NAME.fullmatch(source):
-            return ConstraintError(f"{error}\nTo read a JSON file, use JsonSchema.from_file(path)")
+            return with_hint(error, "\n", "To read a JSON file, use JsonSchema.from_file(path)")
         return error
 
 
@@ -223,8 +229,9 @@ def _as_json(schema: object) -> str:
     try:
         return _ENCODER.encode(schema)
     except RecursionError:
+        hint = "use $ref, or give it as JSON text"
         raise ConstraintError(
-            "the schema nests too deeply for Python's json: use $ref, or give it as JSON text"
+            f"the schema nests too deeply for Python's json: {hint}", kind="limit", hint=hint
         ) from None
     except (TypeError, ValueError) as error:
-        raise ConstraintError(f"the schema is not JSON: {error}") from None
+        raise ConstraintError(f"the schema is not JSON: {error}", kind="invalid") from None

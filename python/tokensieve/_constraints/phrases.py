@@ -8,8 +8,8 @@ from typing import Literal, Self
 from .. import _core
 from .._arguments import instance, integer
 from .._errors import ConstraintError
-from .._files import naming_file
-from .._word_files import read_entries
+from .._files.faults import naming_file
+from .._files.word_files import read_entries
 from .base import Constraint, checked_text, checked_texts
 
 _Match = Literal["start", "word", "anywhere"]
@@ -69,7 +69,7 @@ class AtMost(Constraint, kind="at_most"):
 
     def __init__(self, phrase: str, times: int) -> None:
         if isinstance(times, int) and times > _MAX_TIMES:
-            raise ConstraintError(f"times is over the limit of {_MAX_TIMES}")
+            raise ConstraintError(f"times is over the limit of {_MAX_TIMES}", kind="limit")
         phrase, times = checked_text(phrase, "phrase"), integer(times, "times", most=_MAX_TIMES)
         self._build(lambda: _core.Constraint.at_most(phrase, times), phrase=phrase, times=times)
 

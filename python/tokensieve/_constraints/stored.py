@@ -3,13 +3,24 @@
 Pickles name `restore` in this module, so neither may move.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._errors import ConstraintError
-from .base import _MAX_DEPTH, Constraint
+
+if TYPE_CHECKING:
+    from .base import Constraint
 
 VERSION = 1
+
+# Both keep a stored constraint within what pickle and json can walk.
+MAX_DEPTH = 50
+MAX_PARTS = 100_000
+
+KINDS: dict[str, type[Constraint]] = {}
+"""Every class by the name under which it is stored. A name must never change."""
 
 
 def store(constraint: Constraint) -> dict[str, Any]:
@@ -25,13 +36,17 @@ def restore(stored: object) -> Constraint:
         case {"version": int(version)} if version > VERSION:
             raise ConstraintError(
                 f"this constraint was stored in version {version} of the format, and this "
-                f"tokensieve reads up to version {VERSION}: upgrade it"
+                f"tokensieve reads up to version {VERSION}: upgrade it",
+                kind="unsupported",
+                hint="upgrade it",
             )
-    raise ConstraintError("this is not a stored constraint: it needs a version and a constraint")
+    raise ConstraintError(
+        "this is not a stored constraint: it needs a version and a constraint", kind="invalid"
+    )
 
 
 def _encode(value: Any) -> Any:
-    if isinstance(value, Constraint):
+    if hasattr(value, "_kind"):
         arguments = {name: _encode(given) for name, given in value._arguments.items()}
         return {"kind": value._kind, "arguments": arguments}
     if isinstance(value, Mapping):
@@ -40,8 +55,10 @@ def _encode(value: Any) -> Any:
 
 
 def _decode(data: Any, depth: int) -> Any:
-    if depth > 2 * _MAX_DEPTH + 1:
-        raise ConstraintError(f"constraints are nested deeper than the limit of {_MAX_DEPTH}")
+    if depth > 2 * MAX_DEPTH + 1:
+        raise ConstraintError(
+            f"constraints are nested deeper than the limit of {MAX_DEPTH}", kind="limit"
+        )
     match data:
         case str() | int() | float() | None:
             return data
@@ -49,12 +66,16 @@ def _decode(data: Any, depth: int) -> Any:
             return [_decode(item, depth + 1) for item in data]
         case {"mapping": dict(items)}:
             return {name: _decode(item, depth + 1) for name, item in items.items()}
-        case {"kind": str(kind), "arguments": dict(items)} if kind in Constraint._kinds:
+        case {"kind": str(kind), "arguments": dict(items)} if kind in KINDS:
             arguments = {name: _decode(item, depth + 1) for name, item in items.items()}
             try:
-                return Constraint._kinds[kind](**arguments)
+                return KINDS[kind](**arguments)
             except TypeError as error:
-                raise ConstraintError(f"the stored {kind} is malformed: {error}") from None
-        case {"kind": str(kind)} if kind not in Constraint._kinds:
-            raise ConstraintError(f"unknown kind of constraint: {kind[:40]!r}")
-    raise ConstraintError(f"a stored constraint can't hold this {type(data).__name__}")
+                raise ConstraintError(
+                    f"the stored {kind} is malformed: {error}", kind="invalid"
+                ) from None
+        case {"kind": str(kind)} if kind not in KINDS:
+            raise ConstraintError(f"unknown kind of constraint: {kind[:40]!r}", kind="unsupported")
+    raise ConstraintError(
+        f"a stored constraint can't hold this {type(data).__name__}", kind="invalid"
+    )

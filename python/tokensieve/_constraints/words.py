@@ -7,10 +7,10 @@ from typing import Self
 
 from .. import _core
 from .._arguments import instance
-from .._english import headwords, with_inflections
-from .._files import naming_file
-from .._word_files import read_entries
+from .._files.faults import naming_file
+from .._files.word_files import read_entries
 from .base import Constraint, checked_text, checked_texts
+from .english import headwords, with_inflections
 
 _PUNCTUATION = ".,!?;:'\"-()’‘“”—–…"
 

@@ -1,1 +1,1 @@
-"""The logits processor for transformers, and the parts that the one for vLLM shares."""
+"""The logits processor for transformers."""

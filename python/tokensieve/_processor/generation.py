@@ -4,13 +4,12 @@ import warnings
 
 import torch
 
-from .._core import Matcher, fill_bitmasks
+from .._decoding.batch import Batch, Ids
+from .._decoding.judge import Judge
+from .._decoding.rows import Row
 from .._errors import ArgumentError, DeadEndError
-from .batch import Batch, Ids
+from .._masks.torch_tensors import best_tokens, keep_only, masked_copy, reopen
 from .call import Call
-from .rows import Row
-from .rules import Judge
-from .scores import bitmask_of, empty_bitmask, masked_copy, reopen
 from .settings import Settings
 
 _CLASH = (
@@ -24,37 +23,28 @@ _CONTEXT_SHOWN = 40
 class Generation:
     def __init__(self, settings: Settings, call: Call, prompts: Ids, width: int) -> None:
         _check_prompt_count(settings, call, len(prompts))
-        vocabulary = settings.vocabulary(width, call.end_tokens)
+        lexicon = settings.lexicon(width, call.end_tokens)
         budget = settings.budget
         if budget is not None and call.max_length is not None:
             budget = min(budget, max(0, call.max_length - prompts.shape[1]))
-        matchers = [Matcher(part, vocabulary, budget) for part in settings.constraints]
-        self.batch = Batch(prompts, matchers, vocabulary.size)
+        matchers = [lexicon.matcher(part, budget) for part in settings.constraints]
+        # A row that is over gets an id on which the loop really stops.
+        stops = [token for token in call.end_tokens if token < lexicon.size]
+        self.batch = Batch(prompts, matchers, lexicon.size, stops or lexicon.end_tokens)
         self.width = width
         self._call = call
-        self._bitmask = empty_bitmask(len(prompts), vocabulary.size)
-        # A row that is over gets an id on which the loop really stops.
-        stops = [token for token in call.end_tokens if token < vocabulary.size]
-        self._closing = bitmask_of(stops or vocabulary.eos_token_ids, vocabulary.size)
+        self._lexicon = lexicon
+        self._most_tries = settings.max_candidates
         self._has_warned = False
         self._judge = None
         if settings.rules:
-            self._judge = Judge(
-                settings.rules,
-                vocabulary,
-                budget=budget,
-                wanted=call.candidates,
-                most_tries=settings.max_candidates,
-            )
+            self._judge = Judge(settings.rules, lexicon, budget=budget, wanted=call.candidates)
 
     def step(self, generated: list[bytes], scores: torch.Tensor) -> torch.Tensor:
-        rows, bitmask = self.batch.follow(generated), self._bitmask
-        fill_bitmasks([row.matcher for row in rows], bitmask)
-        closed = [number for number, row in enumerate(rows) if not row.is_open]
-        for number in closed:
-            bitmask[number] = self._closing
+        rows = self.batch.follow(generated)
+        bitmask = self.batch.bitmask()
         masked, starved = masked_copy(scores, bitmask)
-        for number in starved + [number for number in closed if rows[number].is_dead]:
+        for number in starved + [number for number, row in enumerate(rows) if row.is_dead]:
             reopen(masked[number], bitmask[number])
             if rows[number].is_open and not self._has_warned:
                 self._has_warned = True
@@ -71,14 +61,15 @@ class Generation:
             if not row.is_open:
                 continue
             if self._call.has_beams and judge.refused(row.tokens):
-                reopen(masked[number], self._closing)
-            elif judge.narrow(row.tokens, masked[number]):
+                reopen(masked[number], self.batch.closing)
+            elif passed := judge.passing(row.tokens, best_tokens(masked[number], self._most_tries)):
+                keep_only(masked[number], passed)
                 going_on.append(number)
             else:
-                reopen(masked[number], self._closing)
+                reopen(masked[number], self.batch.closing)
                 stuck.append(number)
         for number in stuck:
-            context = judge.text(rows[number].tokens)[-_CONTEXT_SHOWN:]
+            context = self._lexicon.spell(rows[number].tokens).piece[-_CONTEXT_SHOWN:]
             self._report_dead_end(number, context, going_on, scores[number])
 
     def _report_dead_end(

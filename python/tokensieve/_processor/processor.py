@@ -9,10 +9,9 @@ import transformers
 
 from .._arguments import integer
 from .._constraints.base import Constraint
-from .._core import Matcher
+from .._decoding.batch import Ids
+from .._decoding.rules import Rule
 from .._errors import ArgumentError, ArgumentTypeError
-from .._rules import Rule
-from .batch import Ids
 from .call import MARKER, Call, describe, enclosing_generate
 from .generation import Generation
 from .settings import Settings
@@ -43,9 +42,9 @@ class LogitsProcessor(transformers.LogitsProcessor):
             constraint, tokenizer, max_new_tokens, eos_token_ids, rules, max_candidates
         )
         # Compiling now raises before the model runs, and the engine keeps what it compiled.
-        vocabulary = settings.likely_vocabulary()
+        lexicon = settings.likely_lexicon()
         for part in settings.constraints:
-            Matcher(part, vocabulary, settings.budget)
+            lexicon.matcher(part, settings.budget)
         self._settings = settings
         # By the id of each running call's marker, so that threads don't meet.
         self._in_generate: dict[int, Generation] = {}

@@ -1,16 +1,15 @@
 """A processor's arguments, checked."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 from .._arguments import instance, integer, token_ids
 from .._constraints.base import Constraint
 from .._constraints.phrases import Ban
+from .._decoding.lexicon import Lexicon
+from .._decoding.rules import Rule, checked_rules
 from .._errors import ArgumentError, ArgumentTypeError
-from .._rules import Rule
-from .._tokenizers import reading_of
-from .._vocabulary import Vocabulary
+from .._vocabulary.readers import reading_of
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Settings:
         rules: object,
         max_candidates: object,
     ) -> Self:
-        listed_rules = _rules(rules)
+        listed_rules = checked_rules(rules)
         if constraint is None and listed_rules:
             constraint = Ban([])
         ends = None if eos_token_ids is None else token_ids(eos_token_ids, "eos_token_ids")
@@ -49,19 +48,19 @@ class Settings:
             max_candidates=integer(max_candidates, "max_candidates", least=1),
         )
 
-    def vocabulary(self, width: int, loop_end_tokens: tuple[int, ...]) -> Vocabulary:
-        """The vocabulary for scores of this width."""
+    def lexicon(self, width: int, loop_end_tokens: tuple[int, ...]) -> Lexicon:
+        """The tokens for scores of this width."""
         ends = self.end_tokens or loop_end_tokens or None
         # Scores past a mask's end are forbidden anyway, so a wider model needs no new vocabulary.
         needed = max(len(reading_of(self.tokenizer).table), max(ends or [0]) + 1)
-        return Vocabulary.from_tokenizer(self.tokenizer, min(width, needed), ends)
+        return Lexicon(self.tokenizer, min(width, needed), ends)
 
-    def likely_vocabulary(self) -> Vocabulary:
-        """The best guess at that vocabulary before any model is seen."""
+    def likely_lexicon(self) -> Lexicon:
+        """The best guess at those tokens before any model is seen."""
         reading = reading_of(self.tokenizer)
         # `generate()` may yet name an end token. Until then, an id past the others stands in.
         stand_in = () if reading.end_tokens else (len(reading.table),)
-        return self.vocabulary(2**32, stand_in)
+        return self.lexicon(2**32, stand_in)
 
 
 def _constraints(given: object) -> tuple[Constraint, ...]:
@@ -75,13 +74,3 @@ def _constraints(given: object) -> tuple[Constraint, ...]:
     if not given:
         raise ArgumentError("the list of constraints is empty: it needs one for each prompt")
     return tuple(instance(item, Constraint, f"constraint[{at}]") for at, item in enumerate(given))
-
-
-def _rules(given: object) -> tuple[Rule, ...]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise ArgumentTypeError(f"rules must be a list of functions, not {type(given).__name__}")
-    rules = tuple(given)
-    for rule in rules:
-        if not callable(rule):
-            raise ArgumentTypeError(f"each rule must be a function, not {type(rule).__name__}")
-    return rules

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 import torch
 
+from .draft import Draft
+from .driver import Asking
 from .result import Result
-from .task import Task
 from .tree import Prefix, Scores
 
 
@@ -26,25 +27,28 @@ class _Group:
 
 
 class BeamSearch:
-    def __init__(self, task: Task) -> None:
-        self._task = task
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._task = task = draft.task
+        self._scorer, self._recorder = draft.scorer, draft.recorder
         self._settings = task.settings
         self._width = self._settings.num_beams // self._settings.num_beam_groups
         self._groups = [
             _Group([_Beam(task.root, 0.0)]) for _ in range(self._settings.num_beam_groups)
         ]
 
-    def results(self) -> list[Result]:
+    def results(self) -> Asking[list[Result]]:
         """The best texts found, best first and all different."""
         best = self._task.root
         if self._task.is_over(best):
-            return [self._task.result(best, score=0.0)]
+            return [self._draft.result(best, score=0.0)]
         while prefixes := self._running_prefixes():
             best = prefixes[0]
-            rows = zip(prefixes, self._task.logits(prefixes).log_softmax(1), strict=True)
+            logits = yield from self._draft.logits(prefixes)
+            rows = zip(prefixes, logits.log_softmax(1), strict=True)
             scores = {
                 # A row of `-inf` has become one of NaN.
-                prefix: self._task.score(prefix, row.masked_fill(row.isnan(), -math.inf))
+                prefix: self._scorer.score(prefix, row.masked_fill(row.isnan(), -math.inf))
                 for prefix, row in rows
             }
             taken: Counter[int] = Counter()
@@ -54,10 +58,10 @@ class BeamSearch:
                     taken.update(beam.prefix.token for beam in group.running)
         finished = [beam for group in self._groups for beam in group.finished.values()]
         if not finished:
-            raise self._task.refusal(best, "every beam was refused or met a dead end")
+            raise self._recorder.refusal(best, "every beam was refused or met a dead end")
         finished.sort(key=lambda beam: -beam.score)
         wanted = finished[: self._settings.num_return_sequences]
-        return [self._task.result(beam.prefix, score=beam.score) for beam in wanted]
+        return [self._draft.result(beam.prefix, score=beam.score) for beam in wanted]
 
     def _running_prefixes(self) -> list[Prefix]:
         return list(dict.fromkeys(beam.prefix for g in self._groups for beam in g.running))
@@ -66,7 +70,7 @@ class BeamSearch:
         running: list[_Beam] = []
         rank = refusals = 0
         for parent, token, score in self._candidates(group.running, scores, taken):
-            prefix = self._task.extend(parent, token)
+            prefix = self._draft.extend(parent, token)
             is_over = self._task.is_over(prefix)
             if is_over and rank >= self._width:
                 if prefix.has_ended:
@@ -74,13 +78,13 @@ class BeamSearch:
                 break
             if is_over and not self._is_news(group, prefix, score):
                 continue
-            if not self._task.rules_allow(prefix):
+            if not self._draft.rules_allow(prefix):
                 refusals += 1
                 if refusals > self._settings.max_refusals:
                     break
                 continue
             rank += 1
-            self._task.record(prefix, scores[parent], scores[parent].logits)
+            self._recorder.record(prefix, scores[parent], scores[parent].logits)
             if is_over:
                 self._finish(group, prefix, score)
             else:
@@ -102,7 +106,8 @@ class BeamSearch:
         keys = totals.clone()
         if self._settings.samples:
             # The largest keys under Gumbel noise are a sample without replacement.
-            noise = torch.empty_like(keys).exponential_(generator=self._task.generator(keys.device))
+            generator = self._scorer.generator(keys.device)
+            noise = torch.empty_like(keys).exponential_(generator=generator)
             keys -= noise.clamp_min(1e-30).log()
         while True:
             values, places = keys.topk(min(2 * self._width, len(keys)))
@@ -116,7 +121,7 @@ class BeamSearch:
                 yield beams[row].prefix, token, total
 
     def _truncated(self, row: torch.Tensor) -> torch.Tensor:
-        return row if row.max() == -math.inf else self._task.truncated(row)
+        return row if row.max() == -math.inf else self._scorer.truncated(row)
 
     def _normalised(self, prefix: Prefix, score: float) -> float:
         return score / math.pow(prefix.depth, self._settings.length_penalty)

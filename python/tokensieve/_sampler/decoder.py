@@ -4,13 +4,15 @@ import contextlib
 import copy
 import inspect
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import torch
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
-Tokens = tuple[int, ...]
+from .counts import Counts
+from .driver import Ask
+from .tree import Tokens
 
 # The output field that holds the cache is also the argument that takes it back.
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")
@@ -33,28 +35,25 @@ class Decoder:
         self.prompt = prompt
         self._model = model
         self._first_logits: torch.Tensor | None = None
-        self.reset_counts()
+        self._forward_passes = 0
 
-    def reset_counts(self) -> None:
-        self.forward_passes = 0
-        self.prefill_seconds = 0.0
-        self.decode_seconds = 0.0
-
-    def logits(self, rows: Sequence[Tokens]) -> torch.Tensor:
+    def logits(self, rows: Sequence[Tokens], counts: Counts) -> torch.Tensor:
         """Float32 logits, the caller's to change, for continuations of equal length."""
-        started = time.perf_counter()
+        started, passes_before = time.perf_counter(), self._forward_passes
         if self._first_logits is None:
             self._first_logits = self._compute([self.prompt])
-            self.prefill_seconds += _seconds_since(started, self._first_logits)
+            counts.prefill_seconds += _seconds_since(started, self._first_logits)
             started = time.perf_counter()
-        if not rows[0]:
-            return self._first_logits.expand(len(rows), -1).clone()
-        logits = self._compute([self.prompt + row for row in rows]).clone()
-        self.decode_seconds += _seconds_since(started, logits)
+        if rows[0]:
+            logits = self._compute([self.prompt + row for row in rows]).clone()
+            counts.decode_seconds += _seconds_since(started, logits)
+        else:
+            logits = self._first_logits.expand(len(rows), -1).clone()
+        counts.forward_passes += self._forward_passes - passes_before
         return logits
 
     def _compute(self, rows: list[Tokens]) -> torch.Tensor:
-        self.forward_passes += 1
+        self._forward_passes += 1
         answers = (self._model.next_logits(list(row)) for row in rows)
         return torch.stack([torch.as_tensor(logits, dtype=torch.float32) for logits in answers])
 
@@ -104,7 +103,7 @@ class CachingDecoder(Decoder):
             arguments[self._cache_name] = self._cache
         input_ids = torch.tensor([row[start:] for row in rows], device=device)
         output = self._model(input_ids=input_ids, use_cache=True, return_dict=True, **arguments)
-        self.forward_passes += 1
+        self._forward_passes += 1
         self._cache_name = next((name for name in _CACHE_NAMES if name in output), "")
         self._cache = output.get(self._cache_name)
         self._rows = rows
@@ -150,6 +149,22 @@ class CachingDecoder(Decoder):
                 self._rows = parents
                 return
         self._cache = None
+
+
+class Decoders:
+    """Answers a driver's asks one by one, with a decoder for each prompt."""
+
+    def __init__(self, decoder_for: Callable[[Tokens], Decoder]) -> None:
+        self._decoder_for = decoder_for
+        self._decoders: dict[Tokens, Decoder] = {}
+
+    def answer(self, asks: Sequence[Ask]) -> list[torch.Tensor]:
+        # Every running search asks in each round, so a prompt that is missing frees its cache.
+        self._decoders = {
+            prompt: self._decoders.get(prompt) or self._decoder_for(prompt)
+            for prompt in dict.fromkeys(ask.prompt for ask in asks)
+        }
+        return [self._decoders[ask.prompt].logits(ask.rows, ask.counts) for ask in asks]
 
 
 def unwrapped(model: Any) -> Any:

@@ -10,8 +10,8 @@ from typing import Any, Literal, TypedDict
 import torch
 
 from .._arguments import integer, token_ids
+from .._decoding.rules import Rule
 from .._errors import ArgumentError, ArgumentTypeError
-from .._rules import Rule
 
 AllowedTokens = Callable[[int, torch.Tensor], Sequence[int]]
 

@@ -2,22 +2,29 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
-from typing import Any, Self, Unpack
+from collections.abc import Generator, Iterable, Mapping
+from typing import Any, Self, TypeVar, Unpack
 
 import torch
 
-from .. import Constraint, Vocabulary
-from .._errors import ArgumentError, ArgumentTypeError, ModelError
-from .._hf import end_token_ids
+from .._constraints.base import Constraint
+from .._decoding.lexicon import Lexicon
+from .._errors import ArgumentError, ArgumentTypeError, Keyword, Message, ModelError
+from .._trace import Step
+from .._vocabulary.of_transformers import end_token_ids
 from .beams import BeamSearch
-from .decoder import CachingDecoder, Decoder, LogitsSource
+from .decoder import CachingDecoder, Decoder, Decoders, LogitsSource
+from .draft import Draft
+from .driver import Asking, Driver
 from .loading import load
 from .options import BeamOptions, SamplingOptions, Settings, checked, settings_from
 from .prompts import Prompt, encode
 from .result import Result, Stream
 from .search import Search
 from .task import Task
+from .tree import Tokens
+
+_T = TypeVar("_T")
 
 _POSITION_TABLES = ("wpe", "embed_positions", "position_embeddings", "positions_embed")
 
@@ -83,7 +90,9 @@ class Sampler:
         - `on_dead_end`: where they leave no way on, `"raise"` raises `Refused`, and `"relax"`
           takes the model's token and marks it as a violation.
         """
-        return Search(self._task(prompt, constraint, options, SamplingOptions)).result()
+        task = self._task(prompt, constraint, options, SamplingOptions)
+        search = Search(Draft(task)).result()
+        return self._driver([search], may_rewind=task.settings.backtrack).results()[0]
 
     def generate_many(
         self,
@@ -95,12 +104,9 @@ class Sampler:
     ) -> list[Result]:
         """Write independent texts from one prefill. The options are those of `generate`."""
         count = checked("num_return_sequences", num_return_sequences)
-        task = self._task(prompt, constraint, options, SamplingOptions, repeats=count > 1)
-        results = []
-        for _ in range(count):
-            results.append(Search(task).result())
-            task.reset_counts()
-        return results
+        task = self._task(prompt, constraint, options, SamplingOptions)
+        searches = (Search(Draft(task, number)).result() for number in range(count))
+        return self._driver(searches, may_rewind=task.settings.backtrack or count > 1).results()
 
     def stream(
         self,
@@ -109,7 +115,9 @@ class Sampler:
         **options: Unpack[SamplingOptions],
     ) -> Stream:
         """Yield the text in pieces that can't be undone. The options are those of `generate`."""
-        return Stream(Search(self._task(prompt, constraint, options, SamplingOptions)).steps())
+        task = self._task(prompt, constraint, options, SamplingOptions)
+        search = Search(Draft(task)).steps()
+        return Stream(_steps_of(self._driver([search], may_rewind=task.settings.backtrack)))
 
     def beam_search(
         self,
@@ -124,7 +132,17 @@ class Sampler:
         stepping back; `do_sample` is off unless given.
         """
         chosen = {**options, "do_sample": options.get("do_sample") or False}
-        return BeamSearch(self._task(prompt, constraint, chosen, BeamOptions)).results()
+        search = BeamSearch(Draft(self._task(prompt, constraint, chosen, BeamOptions))).results()
+        return self._driver([search], may_rewind=False).results()[0]
+
+    def _driver(self, searches: Iterable[Asking[_T]], *, may_rewind: bool) -> Driver[_T]:
+        def decoder_for(prompt: Tokens) -> Decoder:
+            if self._is_transformers:
+                return CachingDecoder(self.model, prompt, may_rewind=may_rewind)
+            return Decoder(self.model, prompt)
+
+        # A decoder caches one text, so searches that took turns would undo each other's work.
+        return Driver(searches, Decoders(decoder_for).answer, at_once=1)
 
     def _task(
         self,
@@ -132,8 +150,6 @@ class Sampler:
         constraint: Constraint | None,
         options: Mapping[str, Any],
         known: type,
-        *,
-        repeats: bool = False,
     ) -> Task:
         if constraint is not None and not isinstance(constraint, Constraint):
             raise ArgumentTypeError(
@@ -149,13 +165,9 @@ class Sampler:
         ids, prompt_text = encode(prompt, self.tokenizer, chat=settings.chat)
         if self._is_transformers:
             self._check_room(len(ids), settings.max_new_tokens)
-            may_rewind = settings.backtrack or repeats
-            decoder: Decoder = CachingDecoder(self.model, ids, may_rewind=may_rewind)
-        else:
-            decoder = Decoder(self.model, ids)
         return Task(
-            decoder,
-            self._vocabulary(settings, config),
+            ids,
+            self._lexicon(settings, config),
             constraint,
             settings,
             tokenizer=self.tokenizer,
@@ -163,7 +175,7 @@ class Sampler:
             model_name=getattr(self.model, "name_or_path", "") or type(self.model).__name__,
         )
 
-    def _vocabulary(self, settings: Settings, generation_config: Any) -> Vocabulary:
+    def _lexicon(self, settings: Settings, generation_config: Any) -> Lexicon:
         size = len(self.tokenizer)
         if self._is_transformers:
             size = self.model.config.get_text_config().vocab_size
@@ -175,8 +187,7 @@ class Sampler:
             if ids and max(ids) >= size:
                 raise ArgumentError(f"{name} holds {max(ids)}, but the model has {size} ids")
         usual = [end for end in end_token_ids(self.tokenizer, generation_config) if end < size]
-        ends = list(settings.eos_token_id or usual)
-        return Vocabulary.from_tokenizer(self.tokenizer, size=size, eos_token_ids=ends)
+        return Lexicon(self.tokenizer, size, settings.eos_token_id or usual)
 
     def _check_room(self, prompt_length: int, max_new_tokens: int) -> None:
         """A learnt table of positions has a hard end, which rotary positions don't."""
@@ -185,6 +196,16 @@ class Sampler:
             return
         if any(name.endswith(_POSITION_TABLES) for name, _ in self.model.named_modules()):
             raise ArgumentError(
-                f"the model has {limit} positions: too few for a prompt of {prompt_length} tokens "
-                f"and max_new_tokens={max_new_tokens}"
+                Message(
+                    f"the model has {limit} positions: ",
+                    f"too few for a prompt of {prompt_length} tokens and ",
+                    Keyword("max_new_tokens", str(max_new_tokens)),
+                )
             )
+
+
+def _steps_of(driver: Driver[Result]) -> Generator[Step, None, Result]:
+    """The settled steps of a driver's only search, and then its result."""
+    for _, step in driver.steps():
+        yield step
+    return driver.results()[0]

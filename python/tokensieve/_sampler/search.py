@@ -6,16 +6,18 @@ open. Shares are passed up only when a branch is left, since only a second draw 
 
 import itertools
 import math
-from collections.abc import Generator
 from dataclasses import dataclass
 
 import torch
 
-from .._trace import Backtrack, Reason, Step, StepKind
+from .._errors import Keyword, Message
+from .._trace import Backtrack, Reason, StepKind
+from .draft import Draft
+from .driver import Asking
 from .futility import is_about_punctuation, was_forced
 from .options import REFUSALS_PER_RETRY
+from .recording import context_of
 from .result import Result
-from .task import Task, context_of
 from .tree import Node, Prefix, Scores
 
 # Rules that keep refusing hint at an earlier mistake: go back further each time, then start over.
@@ -32,8 +34,10 @@ class _Retreat:
 
 
 class Search:
-    def __init__(self, task: Task) -> None:
-        self._task = task
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._task = task = draft.task
+        self._scorer, self._recorder = draft.scorer, draft.recorder
         self._settings = task.settings
         self._path = [Node(task.root)]
         self._nodes = {task.root: self._path[0]}
@@ -49,56 +53,57 @@ class Search:
     def _renew_retries(self) -> None:
         self._retries = self._refusals = self._doubts = 0
 
-    def result(self) -> Result:
+    def result(self) -> Asking[Result]:
         while not self._task.is_over(self._path[-1].prefix):
-            self._move()
-        return self._task.result(self._path[-1].prefix, self._backtracks())
+            yield from self._move()
+        return self._draft.result(self._path[-1].prefix, self._backtracks())
 
-    def steps(self) -> Generator[Step, None, Result]:
-        """Each step as soon as it is settled."""
+    def steps(self) -> Asking[Result]:
+        """As `result`, but it also yields each step as soon as that is settled."""
         sent = 0
         while not self._task.is_over(self._path[-1].prefix):
-            self._move()
+            yield from self._move()
             self._settled = max(self._settled, self._furthest - self._window)
             fresh, sent = self._path[sent + 1 : self._settled + 1], self._settled
             yield from (node.prefix.step for node in fresh if node.prefix.step)
-        result = self.result()
+        result = yield from self.result()
         yield from result.trace.steps[sent:]
         return result
 
-    def _move(self) -> None:
+    def _move(self) -> Asking[None]:
         """Take one token, have one refused, or step back."""
         node = self._path[-1]
-        scores = self._scores(node)
+        scores = yield from self._scores(node)
         weights = node.weights(scores)
         if weights.max() == -math.inf:
-            self._leave_dead_end(node)
+            yield from self._leave_dead_end(node)
             return
-        if self._steps_back_for_low_mass(node, scores):
+        if (yield from self._steps_back_for_low_mass(node, scores)):
             return
-        token = self._task.draw(weights)
+        token = self._scorer.draw(weights)
         if node.first_choice is None:
             node.first_choice = token
         child = self._children.get((node.prefix, token))
         if child is None:
-            child = self._task.extend(node.prefix, token)
-            if not self._task.rules_allow(child):
-                abandoned = child.piece or self._task.label(token)
+            child = self._draft.extend(node.prefix, token)
+            if not self._draft.rules_allow(child):
+                abandoned = child.piece or self._recorder.label(token)
                 self._note(node, abandoned, "rule", node.less_refused(scores.allowed_mass))
-                self._refuse(node, token)
+                yield from self._refuse(node, token)
                 return
         self._enter(child, scores, weights, "own" if token == node.first_choice else "replacement")
 
-    def _scores(self, node: Node) -> Scores:
+    def _scores(self, node: Node) -> Asking[Scores]:
         if node.scores is None:
-            node.scores = self._task.score(node.prefix, self._task.logits([node.prefix])[0])
+            logits = yield from self._draft.logits([node.prefix])
+            node.scores = self._scorer.score(node.prefix, logits[0])
             self._scored.append(node)
         return node.scores
 
     def _enter(self, child: Prefix, scores: Scores, weights: torch.Tensor, kind: StepKind) -> None:
         node = self._path[-1]
         mass = node.less_refused(scores.allowed_mass)
-        self._task.record(child, scores, weights, kind=kind, allowed_mass=mass)
+        self._recorder.record(child, scores, weights, kind=kind, allowed_mass=mass)
         node.last_choice = self._children[node.prefix, child.token] = child
         self._path.append(self._nodes.setdefault(child, Node(child)))
         if child.depth > self._furthest:
@@ -109,7 +114,7 @@ class Search:
                 scored.scores = None
         self._scored = [scored for scored in self._scored if scored.scores is not None]
 
-    def _steps_back_for_low_mass(self, node: Node, scores: Scores) -> bool:
+    def _steps_back_for_low_mass(self, node: Node, scores: Scores) -> Asking[bool]:
         # The budget would hurry any other word just as much, so its part is left out.
         if (
             node.has_triggered
@@ -119,10 +124,10 @@ class Search:
             return False
         node.has_triggered = True
         depth = self._word_start(1, max(self._settled, self._furthest - self._window))
-        if self._is_futile(depth, scores):
+        if (yield from self._is_futile(depth, scores)):
             return False
         self._retries += 1
-        self._retreat(depth, "low_mass")
+        yield from self._retreat(depth, "low_mass")
         return True
 
     def _word_start(self, words: int, floor: int) -> int:
@@ -134,39 +139,43 @@ class Search:
             depth -= 1
         return depth
 
-    def _is_futile(self, depth: int, scores: Scores) -> bool:
+    def _is_futile(self, depth: int, scores: Scores) -> Asking[bool]:
         """Whether going back to `depth` would only lead to the same trouble."""
-        node, vocabulary = self._path[-1], self._task.vocabulary
-        choices = [
-            (before.weights(self._scores(before)), after.prefix.token)
-            for before, after in itertools.pairwise(self._path[depth:])
-        ]
-        if was_forced(vocabulary, choices):
+        node, lexicon = self._path[-1], self._task.lexicon
+        choices = []
+        for before, after in itertools.pairwise(self._path[depth:]):
+            earlier = yield from self._scores(before)
+            choices.append((before.weights(earlier), after.prefix.token))
+        if was_forced(lexicon, choices):
             return True
         # What a rule refuses depends on the words before, as a grammar's punctuation doesn't.
         wanted = next(iter(scores.favourites))
         return not node.refused and is_about_punctuation(
-            vocabulary, node.prefix, scores.logits, wanted
+            lexicon, node.prefix, scores.logits, wanted
         )
 
-    def _retreat(self, depth: int, reason: Reason) -> None:
-        node = self._path[-1]
-        mass = 0.0 if reason == "dead_end" else node.less_refused(self._scores(node).allowed_mass)
+    def _retreat(self, depth: int, reason: Reason) -> Asking[None]:
+        node, mass = self._path[-1], 0.0
+        if reason != "dead_end":
+            scores = yield from self._scores(node)
+            mass = node.less_refused(scores.allowed_mass)
         abandoned = "".join(left.prefix.piece for left in self._path[depth + 1 :])
         self._note(self._path[depth], abandoned, reason, mass)
         while len(self._path) > depth + 1:
             left = self._path.pop()
-            self._path[-1].discounts[left.prefix.token] = left.log_open_share(self._scores(left))
+            scores = yield from self._scores(left)
+            self._path[-1].discounts[left.prefix.token] = left.log_open_share(scores)
 
-    def _leave_dead_end(self, node: Node) -> None:
+    def _leave_dead_end(self, node: Node) -> Asking[None]:
         if not self._settings.backtrack or node.prefix.depth <= self._settled:
-            self._give_up("every token is masked, refused or leads to a dead end")
+            yield from self._give_up("every token is masked, refused or leads to a dead end")
             return
-        self._retreat(node.prefix.depth - 1, "dead_end")
-        self._refuse(self._path[-1], node.prefix.token)
+        yield from self._retreat(node.prefix.depth - 1, "dead_end")
+        yield from self._refuse(self._path[-1], node.prefix.token)
 
-    def _refuse(self, node: Node, token: int) -> None:
-        node.refused[token] = self._scores(node).probability(token)
+    def _refuse(self, node: Node, token: int) -> Asking[None]:
+        scores = yield from self._scores(node)
+        node.refused[token] = scores.probability(token)
         node.discounts[token] = -math.inf
         self._refusals += 1
         limit = self._settings.max_refusals
@@ -174,35 +183,35 @@ class Search:
             # Most rules refuse all that follows a fault, and a slow one would stall every token.
             limit = min(limit, REFUSALS_PER_RETRY)
         if self._refusals > limit:
-            self._give_up(
-                f"{self._refusals} tokens were refused (max_retries={self._settings.max_retries})"
-            )
+            retries = Keyword("max_retries", str(self._settings.max_retries))
+            why = Message(f"{self._refusals} tokens were refused (", retries, ")")
+            yield from self._give_up(why)
         elif self._settings.backtrack and len(node.refused) % REFUSALS_PER_RETRY == 0:
             node.doubt += _DOUBT
             depth = self._word_start(_WORDS_BACK[self._doubts % len(_WORDS_BACK)], self._settled)
             self._doubts += 1
             if depth < node.prefix.depth:
-                self._retreat(depth, "rule")
+                yield from self._retreat(depth, "rule")
 
-    def _give_up(self, why: str) -> None:
+    def _give_up(self, why: str) -> Asking[None]:
         node = self._path[-1]
         if self._settings.on_dead_end == "raise":
-            raise self._task.refusal(node.prefix, why, self._backtracks())
-        scores = self._scores(node)
+            raise self._recorder.refusal(node.prefix, why, self._backtracks())
+        scores = yield from self._scores(node)
         if scores.logits.max() == -math.inf:
-            logits = self._task.logits([node.prefix])[0]
-            scores = self._task.score(node.prefix, logits, penalise=False)
+            logits = yield from self._draft.logits([node.prefix])
+            scores = self._scorer.score(node.prefix, logits[0], penalise=False)
         if scores.logits.max() == -math.inf:
             why = "the model gives no probability to any token that the constraint allows"
-            raise self._task.refusal(node.prefix, why, self._backtracks())
+            raise self._recorder.refusal(node.prefix, why, self._backtracks())
         token = max(node.refused, key=node.refused.__getitem__, default=None)
         if token is None:
-            token = self._task.draw(scores.logits)
+            token = self._scorer.draw(scores.logits)
         # A token that only led to a dead end breaks no rule itself.
         if (child := self._children.get((node.prefix, token))) is not None:
             self._enter(child, scores, scores.logits, "own")
         else:
-            self._enter(self._task.extend(node.prefix, token), scores, scores.logits, "violation")
+            self._enter(self._draft.extend(node.prefix, token), scores, scores.logits, "violation")
         self._settled = self._furthest = len(self._path) - 1
         self._renew_retries()
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 import unicodedata
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import torch
 
+from .._core import Matcher
 from .._trace import Step
 
-if TYPE_CHECKING:
-    from .. import Matcher
+Tokens = tuple[int, ...]
 
 
 @dataclass(slots=True)
@@ -64,7 +63,7 @@ class Prefix:
             prefix = prefix.parent
         return path[::-1]
 
-    def tokens(self) -> tuple[int, ...]:
+    def tokens(self) -> Tokens:
         return tuple(prefix.token for prefix in self.path())
 
     def text(self) -> str:

@@ -8,9 +8,10 @@ from typing import Any
 import tokensieve as ts
 
 from .._errors import ArgumentError
+from .._files.rows import Row
 from . import _models, _runs
 from ._facts import Facts, changed_numbers
-from ._rows import Row, Source, read
+from ._rows import Source, read
 from ._transfer import NEUTRAL, PAIR, ROW_FAILURES
 
 

@@ -12,10 +12,11 @@ import tokensieve as ts
 
 from .._arguments import integer
 from .._errors import ArgumentError, ArgumentTypeError, DataError
+from .._files.rows import Row
 from . import _models, _runs
 from ._facts import Facts
 from ._neutralize import keeping
-from ._rows import Row, Source, read
+from ._rows import Source, read
 from ._training import PREFERENCE, Training, check_positive, checked_training, train_dpo
 from ._transfer import ROW_FAILURES
 

@@ -24,8 +24,9 @@ from tqdm.auto import tqdm
 
 from .._constraints.base import Constraint
 from .._constraints.stored import store
-from .._errors import ArgumentError, ArgumentTypeError, DataError
-from ._rows import Row, Table, fault, parse
+from .._errors import ArgumentError, ArgumentTypeError, DataError, Keyword, Message
+from .._files.rows import Row, fault, parse
+from ._rows import Table
 
 MODEL_LABELLED = "model-labelled"
 
@@ -33,7 +34,7 @@ _VERSION = 1
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".jsonl": None, ".ndjson": None}
 _QUOTED_CELLS = re.compile(rb'(?:"(?:[^"]|"")*+(?:"[,\t]?|\Z))++')
 _LAST_CELL = re.compile(rb'"k[0-9a-f]{16}"')
-_START_AGAIN = "choose another output, or start again with overwrite=True"
+_START_AGAIN = Message("choose another output, or start again with ", Keyword("overwrite", "True"))
 
 Cells = dict[str, Any]
 
@@ -83,7 +84,9 @@ def run(
         done = set()
         for row in (*kept.recover(), *aside.recover()):
             if (key := row.optional("key")) and key not in keyed:
-                raise row.fault(f"no row of the input gave this one: delete it, {_START_AGAIN}")
+                raise row.fault(
+                    Message("no row of the input gave this one: delete it, ", _START_AGAIN)
+                )
             done.add(key)
         left = [key for key in keyed if key not in done]
         name = settings["step"]
@@ -141,14 +144,14 @@ def check_record(record: Path, settings: Mapping[str, Any], output: Path) -> Non
         stored = json.loads(record.read_bytes())
         version, before = stored["version"], dict(stored["settings"])
     except (OSError, ValueError, LookupError, TypeError):
-        raise DataError(f"{output} exists and is no run of ours: {_START_AGAIN}") from None
+        raise DataError(Message(f"{output} exists and is no run of ours: ", _START_AGAIN)) from None
     if version != _VERSION:
         raise DataError(f"{record} is of version {version!r}: upgrade tokensieve to resume it")
     now = json.loads(json.dumps(settings, default=_described))
     for name in (*now, *before):
         if before.get(name) != now.get(name):
             change = f"{name} {before.get(name)!r:.80}, not {now.get(name)!r:.80}"
-            raise DataError(f"{output} was begun with {change}: {_START_AGAIN}")
+            raise DataError(Message(f"{output} was begun with {change}: ", _START_AGAIN))
 
 
 def digest(value: object) -> str:
@@ -253,7 +256,9 @@ class _Sheet:
 
     def append(self, cells: Cells, key: str) -> None:
         if self._lead is None:
-            raise fault(self.path, None, f"it was saved in another form since: {_START_AGAIN}")
+            raise fault(
+                self.path, None, Message("it was saved in another form since: ", _START_AGAIN)
+            )
         row = {name: cells.get(name, "") for name in self._columns} | {"key": key}
         if self._delimiter:
             line = self._csv_line([_as_text_in_spreadsheets(value) for value in row.values()])

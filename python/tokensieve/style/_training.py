@@ -14,10 +14,11 @@ from typing import Any
 import tokensieve as ts
 
 from .._arguments import instance, integer
-from .._errors import ArgumentError, ArgumentTypeError, ModelError
+from .._errors import ArgumentError, ArgumentTypeError, Keyword, Message, ModelError
+from .._files.rows import Row
 from . import _models, _runs
 from ._models import Messages, assistant, user
-from ._rows import Row, Source, read
+from ._rows import Source, read
 from ._transfer import PAIR, request
 
 PREFERENCE = ("prompt", "chosen", "rejected")
@@ -202,9 +203,8 @@ def _check_lengths(
         prompt, *answers = example.values()
         length = max(_models.chat_length(sampler, prompt + answer) for answer in answers)
         if length > limit:
-            raise row.fault(
-                f"this row has {length} tokens: shorten it, or raise max_length={limit}"
-            )
+            problem = f"this row has {length} tokens: shorten it, or raise "
+            raise row.fault(Message(problem, Keyword("max_length", str(limit))))
 
 
 def _trainer(

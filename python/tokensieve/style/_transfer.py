@@ -6,10 +6,11 @@ from typing import Any
 import tokensieve as ts
 
 from .._arguments import integer
-from .._errors import ArgumentError, BudgetError, LimitError, Refused
+from .._errors import ArgumentError, BudgetError, Keyword, LimitError, Message, Refused
+from .._files.rows import Row
 from . import _models, _runs
 from ._models import EMBEDDER, Messages, assistant, user
-from ._rows import Row, Source, read
+from ._rows import Source, read
 
 PAIR = ("plain", "styled")
 NEUTRAL = "plain, neutral English"
@@ -50,8 +51,9 @@ class Restyler:
             _models.chat_length(sampler, _turns([pair], ".")) - alone for pair in self._pairs
         ]
         if min(self._costs) > self._budget:
+            room = Keyword("example_tokens", str(self._budget))
             raise ArgumentError(
-                f"no pair fits example_tokens={self._budget}: the shortest takes {min(self._costs)}"
+                Message("no pair fits ", room, f": the shortest takes {min(self._costs)}")
             )
         self._embed = _models.Embedder(embedder)
         self._vectors = self._embed([plain for plain, _ in self._pairs])

@@ -1,23 +1,17 @@
-"""How a request carries its constraint: as versioned JSON that is data alone."""
+"""Where vLLM's sampling parameters hold a constraint."""
 
-import json
-from functools import lru_cache
 from typing import Any
 
-from .._arguments import instance
 from .._constraints.base import Constraint
-from .._constraints.stored import restore, store
-from .._errors import ArgumentError, ConstraintError, TokensieveError
+from .._decoding.payload import from_payload, to_payload
+from .._errors import ArgumentError, ConstraintError, LimitError, TokensieveError, in_context
 
 KEY = "tokensieve"
-MAX_CHARACTERS = 2 << 20
-_CACHED_CONSTRAINTS = 128
 
 
 def extra_args(constraint: Constraint) -> dict[str, str]:
     """What a request needs: its `vllm_xargs` over HTTP, or `SamplingParams(extra_args=...)`."""
-    stored = store(instance(constraint, Constraint, "constraint"))
-    return {KEY: _within_limit(json.dumps(stored, ensure_ascii=False, separators=(",", ":")))}
+    return {KEY: to_payload(constraint)}
 
 
 def is_constrained(params: Any) -> bool:
@@ -28,9 +22,10 @@ def constraint_of(params: Any) -> Constraint:
     text = params.extra_args[KEY]
     if not isinstance(text, str):
         raise ConstraintError(
-            f"expected the JSON string from tokensieve.vllm.extra_args, not {type(text).__name__}"
+            f"expected the JSON string from tokensieve.vllm.extra_args, not {type(text).__name__}",
+            kind="invalid",
         )
-    return _parsed(_within_limit(text))
+    return from_payload(text)
 
 
 def validate(params: Any) -> None:
@@ -44,26 +39,8 @@ def validate(params: Any) -> None:
         )
     try:
         constraint_of(params)
+    except ConstraintError as error:
+        raise in_context(error, KEY) from None
     except TokensieveError as error:
-        raise ConstraintError(f"{KEY}: {error}") from None
-
-
-def _within_limit(text: str) -> str:
-    if len(text) > MAX_CHARACTERS:
-        raise ConstraintError(
-            f"the constraint takes {len(text):,} characters of JSON, past a request's limit of "
-            f"{MAX_CHARACTERS:,}"
-        )
-    return text
-
-
-@lru_cache(_CACHED_CONSTRAINTS)
-def _parsed(text: str) -> Constraint:
-    """The same object for the same text, so that its states and masks are shared too."""
-    try:
-        stored = json.loads(text)
-    except RecursionError:
-        raise ConstraintError("the constraint's JSON is nested too deeply") from None
-    except ValueError as error:
-        raise ConstraintError(f"the constraint is not JSON: {error}") from None
-    return restore(stored)
+        kind = "limit" if isinstance(error, LimitError) else "invalid"
+        raise ConstraintError(f"{KEY}: {error}", kind=kind) from None

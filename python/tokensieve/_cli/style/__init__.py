@@ -7,13 +7,9 @@ A run that was interrupted goes on when its command is given again.
 """
 
 import argparse
-import re
 
-from ..._errors import TokensieveError
 from ..output import say
 from .commands import COMMANDS
-
-_KEYWORD = re.compile(r"\b(?:(overwrite)=True|(example_tokens|max_length)=)")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,10 +29,4 @@ def run(arguments: argparse.Namespace) -> int:
     except Exception as error:
         for note in getattr(error, "__notes__", ()):
             say(note)
-        if isinstance(error, TokensieveError) and len(error.args) == 1:
-            error.args = (_KEYWORD.sub(_flag, str(error)),)
         raise
-
-
-def _flag(keyword: re.Match[str]) -> str:
-    return "--overwrite" if keyword[1] else f"--{keyword[2].replace('_', '-')} "

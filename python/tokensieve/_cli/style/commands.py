@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from ..._errors import ArgumentError
-from ..._word_files import read_entries
+from ..._files.word_files import read_entries
 from .. import constraints, models
 from ..inputs import given, positive, read_stdin
 from ..output import NOT_SATISFIED, OK, say, write_text

@@ -1,12 +1,17 @@
 """A trace as HTML. It has no script and loads nothing, so it is safe in a notebook or a mail."""
 
+from __future__ import annotations
+
 import html
 from collections import defaultdict
 from importlib import resources
+from typing import TYPE_CHECKING
 
-from .._trace import FORCED_MASS, Backtrack, Step, Trace
 from . import wording
-from .wording import percent, quoted
+from .wording import FORCED_MASS, percent, quoted
+
+if TYPE_CHECKING:
+    from . import Backtrack, Step, Trace
 
 _PLOT_WIDTH, _PLOT_HEIGHT = 900, 110
 

@@ -7,7 +7,10 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
+from .._errors import Keyword, Message
+
 EVERY_COLUMN = "*"
+EVERY_CELL = Keyword("column", f'"{EVERY_COLUMN}"')
 
 # A header is looked for in the first rows, and a column is judged by its first cells.
 _HEADER_DEPTH = 12
@@ -89,9 +92,11 @@ class Row(NamedTuple):
 class LineError(Exception):
     """A fault in a word file, raised where the file's name is not known."""
 
-    def __init__(self, line: int | None, message: str) -> None:
-        super().__init__(message)
-        self.line = line
+    def __init__(
+        self, line: int | None, problem: str, hint: str | None = None, *, kind: str = "syntax"
+    ) -> None:
+        super().__init__(problem)
+        self.line, self.problem, self.hint, self.kind = line, problem, hint, kind
 
 
 def is_title(text: str) -> bool:
@@ -150,15 +155,26 @@ def chosen_column(rows: list[Row], column: str | int) -> list[Row]:
         if not (column.isdecimal() and len(column) < 9):
             row = rows[header or 0]
             names = ", ".join(map(quote, row.filled[:20]))
-            raise LineError(row.line, f"no column is named {quote(column)}; this row has {names}")
+            raise LineError(
+                row.line,
+                f"no column is named {quote(column)}; this row has {names}",
+                kind="invalid",
+            )
         column = int(column)
     body = _below_titles(rows) if header is None else rows[header + 1 :]
     width = max(len(row.cells) for row in rows)
     if not 1 <= column <= width:
-        raise LineError(rows[0].line, f"there is no column {column}; they go from 1 to {width}")
+        raise LineError(
+            rows[0].line, f"there is no column {column}; they go from 1 to {width}", kind="invalid"
+        )
     cells = _column(body, column - 1)
     if cells and all(_NUMBER.fullmatch(row.cells[0]) for row in cells):
-        raise LineError(cells[0].line, f"column {column} holds only numbers; columns count from 1")
+        raise LineError(
+            cells[0].line,
+            f"column {column} holds only numbers",
+            "columns count from 1",
+            kind="invalid",
+        )
     return cells
 
 
@@ -307,7 +323,9 @@ def _column_under(header: Row, body: list[Row], phrases: bool) -> list[Row]:
         for row in body:
             if any(row.cells[len(header.cells) :]):
                 raise LineError(
-                    row.line, "this row has more cells than the header; quote the text with commas"
+                    row.line,
+                    "this row has more cells than the header",
+                    "quote the text with commas",
                 )
     return _only_column(header, body, named)
 
@@ -321,18 +339,20 @@ def _only_column(first: Row, body: list[Row], candidates: list[int]) -> list[Row
 
 
 def _doubt(row: Row, problem: str, columns: list[int]) -> LineError:
-    choices = ", ".join(f"column={i + 1} for {quote(row.cell(i))}" for i in columns[:6])
-    return LineError(row.line, f'{problem}; pass {choices}, or column="*" for every cell')
+    choices = [
+        Message(Keyword("column", str(i + 1)), f" for {quote(row.cell(i))}, ") for i in columns[:6]
+    ]
+    return LineError(
+        row.line, problem, Message("pass ", *choices, "or ", EVERY_CELL, " for every cell")
+    )
 
 
 def _header_doubt(row: Row) -> LineError:
     # By name, since a column that is chosen by number would keep an unknown header.
-    choices = " or ".join(f"column={quote(cell)}" for cell in row.filled[:6])
-    return LineError(
-        row.line,
-        f'this row may be a header, or entries; pass {choices} for what is under it, or column="*" '
-        "for every cell",
-    )
+    first, *others = (Keyword("column", quote(cell)) for cell in row.filled[:6])
+    choices = Message(first, *(Message(" or ", other) for other in others))
+    hint = Message("pass ", choices, " for what is under it, or ", EVERY_CELL, " for every cell")
+    return LineError(row.line, "this row may be a header, or entries", hint)
 
 
 def _column(rows: list[Row], index: int) -> list[Row]:

@@ -4,11 +4,17 @@ import codecs
 import errno
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from ._errors import ArgumentError, ArgumentTypeError, ConstraintError, FileError, MissingFileError
+from .._errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    FileError,
+    Keyword,
+    Message,
+    MissingFileError,
+)
+from .faults import file_fault
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -24,13 +30,15 @@ _BYTE_ORDER_MARKS = {
 }
 _SAVE_AS_TEXT = "save it as CSV or plain text"
 _OTHER_FORMATS = {
-    b"PK\x03\x04": f"a spreadsheet, document or zip archive (.xlsx, .ods, .docx); {_SAVE_AS_TEXT}",
-    b"\xd0\xcf\x11\xe0": f"a spreadsheet or document (.xls, .doc); {_SAVE_AS_TEXT}",
-    b"%PDF-": f"a PDF document; {_SAVE_AS_TEXT}",
-    b"{\\rtf1": f"a rich text document (.rtf); {_SAVE_AS_TEXT}",
-    b"\x1f\x8b": "a gzip archive; unpack it first",
+    b"PK\x03\x04": ("a spreadsheet, document or zip archive (.xlsx, .ods, .docx)", _SAVE_AS_TEXT),
+    b"\xd0\xcf\x11\xe0": ("a spreadsheet or document (.xls, .doc)", _SAVE_AS_TEXT),
+    b"%PDF-": ("a PDF document", _SAVE_AS_TEXT),
+    b"{\\rtf1": ("a rich text document (.rtf)", _SAVE_AS_TEXT),
+    b"\x1f\x8b": ("a gzip archive", "unpack it first"),
 }
-_NAME_THE_ENCODING = "save the file as UTF-8, or name its encoding with encoding="
+_NAME_THE_ENCODING = Message(
+    "save the file as UTF-8, or name its encoding with ", Keyword("encoding")
+)
 
 # Tabs, line ends, form feeds, the end-of-file mark of DOS and escapes all occur in real text.
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
@@ -63,33 +71,16 @@ def decode_text(data: bytes, path: str | os.PathLike[str], *, encoding: str | No
     """Decode as `read_text` does. `path` names the source in errors."""
     if encoding is not None:
         _check_encoding(encoding)
-    for signature, description in _OTHER_FORMATS.items():
+    for signature, (description, hint) in _OTHER_FORMATS.items():
         if data.startswith(signature):
-            raise file_fault(path, None, f"this is not a text file but {description}")
+            problem = f"this is not a text file but {description}"
+            raise file_fault(path, None, problem, hint, kind="unsupported")
     for mark, marked_encoding in _BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
             return _decode(path, data.removeprefix(mark), marked_encoding)
     if encoding is not None:
         return _decode(path, data, encoding)
     return _decode_wide(data) or _decode_narrow(path, data)
-
-
-def file_fault(path: str | os.PathLike[str], line: int | None, message: str) -> ConstraintError:
-    """Make the error for a fault in a file, or in one of its lines."""
-    name = os.fsdecode(path)
-    place = name if name.isprintable() else repr(name)
-    if line is not None:
-        place += f", line {line}"
-    return ConstraintError(f"{place}: {message}")
-
-
-@contextmanager
-def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Put the file's name before any fault that is found in its contents."""
-    try:
-        yield
-    except ConstraintError as error:
-        raise file_fault(path, None, str(error)) from None
 
 
 def _check_encoding(encoding: str) -> None:
@@ -120,7 +111,8 @@ def _read_bytes(path: str | os.PathLike[str]) -> bytes:
     except ValueError:
         raise FileError(errno.EINVAL, "no file can have this name", name) from None
     if len(data) > MAX_FILE_BYTES:
-        raise file_fault(path, None, f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB")
+        problem = f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB"
+        raise file_fault(path, None, problem, kind="limit")
     return data
 
 
@@ -130,7 +122,9 @@ def _decode(path: str | os.PathLike[str], data: bytes, encoding: str) -> str:
     except UnicodeDecodeError as error:
         before = data[: error.start].decode(encoding, "replace")
         problem = f"byte 0x{data[error.start]:02X} is not valid {encoding}"
-        raise file_fault(path, _last_line(before), f"{problem}; {_NAME_THE_ENCODING}") from None
+        raise file_fault(
+            path, _last_line(before), problem, _NAME_THE_ENCODING, kind="syntax"
+        ) from None
 
 
 def _decode_wide(data: bytes) -> str | None:
@@ -159,8 +153,11 @@ def _decode_narrow(path: str | os.PathLike[str], data: bytes) -> str:
         raise file_fault(
             path,
             _last_line(text[: control.start()]),
-            f"byte 0x{ord(control[0]):02X} suggests a binary file; "
-            "if this is text, remove the byte or name the encoding with encoding=",
+            f"byte 0x{ord(control[0]):02X} suggests a binary file",
+            Message(
+                "if this is text, remove the byte or name the encoding with ", Keyword("encoding")
+            ),
+            kind="syntax",
         )
     if not is_utf8 and (_UTF8_SEQUENCE.search(data) or _NOT_WESTERN.search(text)):
         return _decode(path, data, "UTF-8")  # Raises, naming the first bad byte.

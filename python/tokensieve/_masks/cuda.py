@@ -36,7 +36,7 @@ def try_kernel(logits: torch.Tensor, words: torch.Tensor) -> bool:
     if not _has_kernel or logits.requires_grad or logits.dtype not in _KERNEL_TYPES:
         return False
     try:
-        from ._cuda_kernel import launch
+        from .cuda_kernel import launch
 
         launch(logits, words)
     except (
@@ -46,6 +46,6 @@ def try_kernel(logits: torch.Tensor, words: torch.Tensor) -> bool:
         warnings.warn(
             f"Triton can't run here, so torch applies the masks: {error}",
             RuntimeWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     return _has_kernel

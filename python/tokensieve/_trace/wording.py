@@ -1,8 +1,15 @@
 """The words and figures that the terminal and the page share."""
 
-import re
+from __future__ import annotations
 
-from .._trace import Backtrack, Step, Trace
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from . import Backtrack, Step, Trace
+
+FORCED_MASS = 0.05
+"""A step with less allowed mass than this counts as forced."""
 
 KINDS = {
     "own": "the model's own choice",

@@ -1,4 +1,7 @@
-"""The record of a generation's decisions, and its JSON form."""
+"""The record of a generation's decisions, and its JSON form. `page` and `terminal` show it.
+
+Pickles name the records in this module, and hold their fields by position.
+"""
 
 from __future__ import annotations
 
@@ -12,13 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from ._errors import TraceError
+from .._errors import TraceError
+from .wording import FORCED_MASS
 
 _FORMAT = "tokensieve-trace"
 _VERSION = 1
-
-FORCED_MASS = 0.05
-"""A step with less allowed mass than this counts as forced."""
 
 StepKind = Literal["own", "replacement", "violation"]
 Reason = Literal["low_mass", "rule", "dead_end"]
@@ -137,12 +138,12 @@ class Trace:
 
     def to_html(self) -> str:
         """One self-contained page that shows the decisions."""
-        from ._report.page import page
+        from .page import page
 
         return page(self)
 
     def _repr_html_(self) -> str:
-        from ._report.page import fragment
+        from .page import fragment
 
         return fragment(self)
 

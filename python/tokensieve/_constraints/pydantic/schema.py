@@ -13,8 +13,8 @@ from typing import Any, cast
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from .._errors import ConstraintError
-from . import pydantic_strings as strings
+from ..._errors import ConstraintError
+from . import strings
 
 Schema = dict[str, Any]
 
@@ -73,7 +73,9 @@ def embedded(schema: Schema) -> dict[str, Schema]:
         if str(part.get("format")).startswith(_EMBEDDED) and "contentSchema" in part:
             content = part["contentSchema"]
             if any(inner is part for inner in _reachable(content, definitions, into_strings=True)):
-                raise ConstraintError("a Json[...] field can't hold the model that it is part of")
+                raise ConstraintError(
+                    "a Json[...] field can't hold the model that it is part of", kind="unsupported"
+                )
             found[part["format"]] = {**content, "$defs": definitions}
     return found
 
@@ -345,7 +347,9 @@ class _Generator(GenerateJsonSchema):
         listed = schema.get("expected") or schema.get("members") or []
         # It reads "1" as a member of an IntEnum, but not as Literal[1] or a plain Enum's 1.
         if listed and not any(_is_readable_key(value) for value in listed):
-            raise ConstraintError(f"{self._place}: Pydantic can't read these keys from JSON")
+            raise ConstraintError(
+                f"{self._place}: Pydantic can't read these keys from JSON", kind="unsupported"
+            )
         return self._as_strings(values)
 
     def _as_strings(self, values: Schema) -> Schema:
@@ -367,7 +371,9 @@ class _Generator(GenerateJsonSchema):
         if kind in ("integer", "number"):
             return self._numeric_keys(values)
         if kind is not None:
-            raise ConstraintError(f"{self._place}: a key in JSON is a string, never an {kind}")
+            raise ConstraintError(
+                f"{self._place}: a key in JSON is a string, never an {kind}", kind="unsupported"
+            )
         return values
 
     def _numeric_keys(self, values: Schema) -> Schema:

@@ -7,8 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .._trace import Step, Trace
-from . import wording
+from . import Step, Trace, wording
 from .wording import percent, quoted, visible
 
 _STYLES = {"own": "green", "replacement": "bold bright_blue", "violation": "bold red"}

@@ -1,12 +1,13 @@
-"""The rows of one generation, from each call of the processor to the next."""
+"""The rows of one generation, from each step of its loop to the next."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import Matcher
+from .._core import Matcher, fill_bitmasks
+from .._masks.numpy_arrays import Bitmask, bitmask_of, empty_bitmask
 from .rows import ID_BYTES, Row, nearest
 
 Ids = NDArray[np.int64]
@@ -16,8 +17,13 @@ _ABANDONED_ROWS = 32
 
 
 class Batch:
-    def __init__(self, prompts: Ids, matchers: Sequence[Matcher], vocabulary_size: int) -> None:
-        """Each of `matchers` serves an equal run of rows, as transformers repeats its prompts."""
+    def __init__(
+        self, prompts: Ids, matchers: Sequence[Matcher], vocabulary_size: int, stops: Iterable[int]
+    ) -> None:
+        """Each of `matchers` serves an equal run of rows, as transformers repeats its prompts.
+
+        `stops` are the ids on which the loop ends a row.
+        """
         self.prompt_length = prompts.shape[1]
         self._prompts = prompts.tobytes()
         self._vocabulary_size = vocabulary_size
@@ -25,6 +31,9 @@ class Batch:
         self.rows = [Row(matcher) for matcher in matchers for _ in range(self._run)]
         self._abandoned: deque[Row] = deque(maxlen=_ABANDONED_ROWS)
         self._has_gone_back = False
+        self._bitmask = empty_bitmask(len(prompts), vocabulary_size)
+        self.closing = bitmask_of(stops, vocabulary_size)
+        """The mask of a row that can only end."""
 
     def has_prompts_of(self, ids: Ids) -> bool:
         return (
@@ -67,6 +76,14 @@ class Batch:
             self._abandoned.appendleft(self.rows[0])
         self.rows = rows
         return rows
+
+    def bitmask(self) -> Bitmask:
+        """The mask of each row, until the next call. A row that is not open can only end."""
+        fill_bitmasks([row.matcher for row in self.rows], self._bitmask)
+        for number, row in enumerate(self.rows):
+            if not row.is_open:
+                self._bitmask[number] = self.closing
+        return self._bitmask
 
     def _relatives(self, number: int) -> list[Row]:
         """The known rows that have the same constraint as row `number`."""

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ._errors import ArgumentError, ArgumentTypeError
-from ._files import file_fault, read_text
-from ._word_forms import forms
-from ._word_lines import (
+from .._errors import ArgumentError, ArgumentTypeError, Message
+from .faults import file_fault
+from .text import read_text
+from .word_forms import forms
+from .word_lines import (
     Line,
     content_lines,
     outside_quotes,
@@ -17,7 +18,8 @@ from ._word_lines import (
     without_comment,
     without_markers,
 )
-from ._word_tables import (
+from .word_tables import (
+    EVERY_CELL,
     EVERY_COLUMN,
     NUMBERED_TITLE,
     NUMBERING,
@@ -98,9 +100,9 @@ def read_entries(
         rows = _entry_rows(content_lines(text, phrases=phrases), column, is_spreadsheet, phrases)
         entries = [entry for row in rows for entry in _entries(row, phrases)]
     except LineError as error:
-        raise file_fault(path, error.line, str(error)) from None
+        raise file_fault(path, error.line, error.problem, error.hint, kind=error.kind) from None
     if not entries:
-        raise file_fault(path, None, "the file has no entries")
+        raise file_fault(path, None, "the file has no entries", kind="empty")
     return list(dict.fromkeys(entries))
 
 
@@ -201,8 +203,8 @@ def _without_topics(lines: list[Line]) -> list[Line]:
             continue
         raise LineError(
             line.number,
-            f"{quote(topic)} may be a topic or entries; put # before a heading, "
-            "or move entries to the next line",
+            f"{quote(topic)} may be a topic or entries",
+            "put # before a heading, or move entries to the next line",
         )
     return kept
 
@@ -265,8 +267,8 @@ def _word_list(lines: list[Line], separator: str) -> list[Row]:
     if len(long_rows) > len(rows) / 2:
         raise LineError(
             long_rows[0].line,
-            f"{quote(long_rows[0].cells[0])} may be one entry or several; put commas between "
-            'words, or pass column="*" to keep each line whole',
+            f"{quote(long_rows[0].cells[0])} may be one entry or several",
+            Message("put commas between words, or pass ", EVERY_CELL, " to keep each line whole"),
         )
     return rows
 
@@ -294,8 +296,13 @@ def _phrase_list(lines: list[Line], separator: str) -> list[Row]:
     line = lines[(unsure if is_list else lists)[0]]
     raise LineError(
         line.number,
-        f"{quote(line.text)} may be one phrase or several; put each on a line of its own, "
-        'with double quotes around one that holds a separator, or pass column="*" to divide all',
+        f"{quote(line.text)} may be one phrase or several",
+        Message(
+            "put each on a line of its own, with double quotes around one that holds a separator, "
+            "or pass ",
+            EVERY_CELL,
+            " to divide all",
+        ),
     )
 
 
@@ -332,7 +339,10 @@ def _entries(row: Row, phrases: bool) -> Iterator[str]:
         if damage := _DAMAGE.search(cell):
             problem = "a line break" if damage[0] == "\n" else f"U+{ord(damage[0]):04X}"
             raise LineError(
-                row.line, f"{quote(cell)} holds {problem}; remove it or retype the entry"
+                row.line,
+                f"{quote(cell)} holds {problem}",
+                "remove it or retype the entry",
+                kind="invalid",
             )
         cell = _INNER_APOSTROPHE.sub("'", " ".join(cell.split()))
         if phrases:
@@ -345,5 +355,7 @@ def _entries(row: Row, phrases: bool) -> Iterator[str]:
                 item = item[numbering.end() :]
             words = [item] if item.isalpha() else forms(item, row.line)
             if any(map(_MARKUP.search, words)):
-                raise LineError(row.line, f"{quote(item)} is not a word; remove or correct it")
+                raise LineError(
+                    row.line, f"{quote(item)} is not a word", "remove or correct it", kind="invalid"
+                )
             yield from filter(None, words)

@@ -2,7 +2,7 @@
 
 import re
 
-from ._word_tables import LineError, quote
+from .word_tables import LineError, quote
 
 _WRAPPED = re.compile(r"\*\*(.+)\*\*|`(.+)`|'(.+)'|‘(.+)’|“(.+)”|_(.+)_")
 # Footnote marks, a dictionary's sense numbers, and a sentence's end. "km²" and "¿qué?" have none.
@@ -88,5 +88,5 @@ def _with_ending(stem: str, ending: str) -> str | None:
 
 def _unclear(text: str, line: int) -> LineError:
     return LineError(
-        line, f"can't tell which words {quote(text)} stands for; write each form in full"
+        line, f"can't tell which words {quote(text)} stands for", "write each form in full"
     )

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, SupportsIndex
 
-from . import _core
-from ._arguments import instance, integer, token_ids
-from ._errors import ArgumentTypeError, VocabularyError
-from ._tokenizers import reading_of
+from .. import _core
+from .._arguments import instance, integer, token_ids
+from .._errors import ArgumentTypeError, VocabularyError
+from .readers import reading_of
+from .reading import Reading
 
 # A tokenizer keeps this many vocabularies, which differ in size or in their end tokens.
 _KEPT = 8
@@ -59,11 +60,17 @@ class Vocabulary:
         reading = reading_of(tokenizer)
         size = len(reading.table) if size is None else integer(size, "size")
         given = reading.end_tokens if eos_token_ids is None else eos_token_ids
-        key = cls, size, token_ids(given, "eos_token_ids")
+        return cls._from_reading(reading, tokenizer, size, token_ids(given, "eos_token_ids"))
+
+    @classmethod
+    def _from_reading(
+        cls, reading: Reading, tokenizer: Any, size: int, end_tokens: tuple[int, ...]
+    ) -> Self:
+        key = cls, size, end_tokens
         vocabulary: Self | None = reading.vocabularies.get(key)
         if vocabulary is None:
             vocabulary = cls.__new__(cls)
-            vocabulary._native = _core.Vocabulary(reading.table, size, key[2])
+            vocabulary._native = _core.Vocabulary(reading.table, size, end_tokens)
             reading.check(tokenizer, vocabulary._native)
             reading.vocabularies = dict([*reading.vocabularies.items(), (key, vocabulary)][-_KEPT:])
         return vocabulary

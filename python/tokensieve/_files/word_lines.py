@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from ._files import LINE_END
-from ._word_tables import LineError, Row, quote
+from .text import LINE_END
+from .word_tables import LineError, Row, quote
 
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\u200e\u200f]|\x1a\\Z")
 _ODD_SPACE = re.compile(r"[^\S \t\r\n]")
@@ -129,7 +129,7 @@ def _is_comment(line: Line, texts: list[str], phrases: bool) -> bool:
             return True
     raise LineError(
         line.number,
-        f"{quote(text)} may be a comment or a phrase; "
+        f"{quote(text)} may be a comment or a phrase",
         'write a comment as "# text", and put a phrase in double quotes',
     )
 

@@ -1,0 +1,1 @@
+"""Reading the files that users give us: text in any encoding, word lists, and rows of data."""

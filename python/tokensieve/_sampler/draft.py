@@ -1,0 +1,119 @@
+"""One text in the making, with a random generator and counters of its own."""
+
+import math
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from .._core import Matcher
+from .._decoding.lexicon import Spelt
+from .._decoding.rules import allows
+from .._errors import ModelError
+from .._trace import Backtrack
+from .counts import Counts
+from .driver import Ask, Asking
+from .recording import Recorder
+from .result import Result
+from .scoring import Scorer
+from .task import Task
+from .tree import Prefix
+
+
+class Draft:
+    """All that a search asks about a prefix. The beams of one search share a draft."""
+
+    def __init__(self, task: Task, number: int = 0) -> None:
+        """`number` says which of the task's texts this is."""
+        self.task = task
+        self._settings = task.settings
+        self._counts = Counts(
+            prompt_tokens=len(task.prompt), compile_seconds=0.0 if number else task.compile_seconds
+        )
+        self.scorer = Scorer(task, self._counts, _seed_of(task.settings.seed, number))
+        self.recorder = Recorder(task, self._counts, self.scorer)
+
+    def logits(self, prefixes: Sequence[Prefix]) -> Asking[torch.Tensor]:
+        """A row for each of `prefixes`, which are equally long."""
+        rows = [prefix.tokens() for prefix in prefixes]
+        logits: torch.Tensor = yield Ask(self.task.prompt, rows, self._counts)
+        if logits.ndim != 2:
+            raise ModelError(f"expected one row of logits, not the shape {tuple(logits.shape[1:])}")
+        if not float(logits.max()) < math.inf:
+            raise ModelError(f"the model gave NaN or infinite logits at token {prefixes[0].depth}")
+        if (missing := self.task.lexicon.size - logits.shape[1]) != 0:
+            logits = torch.nn.functional.pad(logits, (0, missing), value=-math.inf)
+        return logits
+
+    def extend(self, prefix: Prefix, token: int) -> Prefix:
+        """`prefix` and one more token, which its mask must allow."""
+        lexicon = self.task.lexicon
+        spelt = lexicon.spell([token], Spelt(prefix.piece, prefix.pending, prefix.has_text))
+        started = time.perf_counter()
+        matcher = _advanced(prefix.matcher, token)
+        matcher_without_budget = _advanced(prefix.matcher_without_budget, token)
+        self._counts.mask_seconds += time.perf_counter() - started
+        return Prefix(
+            parent=prefix,
+            token=token,
+            depth=prefix.depth + 1,
+            piece=spelt.piece,
+            pending=spelt.pending,
+            has_text=spelt.has_text,
+            has_ended=token in lexicon.end_tokens,
+            matcher=matcher,
+            matcher_without_budget=matcher_without_budget,
+        )
+
+    def result(
+        self, prefix: Prefix, backtracks: Sequence[Backtrack] = (), score: float | None = None
+    ) -> Result:
+        path = prefix.path()
+        was_judged = bool(path) and self._must_be_whole(prefix)
+        is_complete = (
+            (prefix.matcher is None or prefix.matcher.is_accepting or prefix.has_ended)
+            and not any(link.step and link.step.kind == "violation" for link in path)
+            and (was_judged or self._ask_rules(prefix, finished=True))
+        )
+        return self.recorder.result(prefix, backtracks, score, is_complete)
+
+    def rules_allow(self, prefix: Prefix) -> bool:
+        """Whether the rules let the last token of `prefix` stand."""
+        if self._must_be_whole(prefix):
+            return self._ask_rules(prefix, finished=True)
+        return not prefix.piece or self._ask_rules(prefix, finished=False)
+
+    def _must_be_whole(self, prefix: Prefix) -> bool:
+        return prefix.has_ended or (self._settings.budget and self.task.is_over(prefix))
+
+    def _ask_rules(self, prefix: Prefix, *, finished: bool) -> bool:
+        if not self._settings.rules:
+            return True
+        text = prefix.text()
+        for rule in self._settings.rules:
+            started = time.perf_counter()
+            verdict = allows(rule, text, finished)
+            self._counts.rule_seconds += time.perf_counter() - started
+            self._counts.rule_calls += 1
+            if not verdict:
+                return False
+        return True
+
+
+def _seed_of(seed: int | None, number: int) -> int | None:
+    """Later texts get unrelated seeds: `seed + number` would repeat the texts of the next seed."""
+    if seed is None or number == 0:
+        return seed
+    return int(
+        np.random.SeedSequence(seed % 2**64, spawn_key=[number]).generate_state(1, np.uint64)[0]
+    )
+
+
+def _advanced(matcher: Matcher | None, token: int) -> Matcher | None:
+    if matcher is None:
+        return None
+    fork = matcher.fork()
+    if not fork.advance(token):
+        raise AssertionError(f"the mask allowed token {token}, which the matcher refuses")
+    return fork

@@ -1,0 +1,106 @@
+"""Noting how each token was chosen, and making a result or a refusal of the notes."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import torch
+
+from .._errors import Message, Refused
+from .._trace import Backtrack, Candidate, FinishReason, Step, StepKind, Totals, Trace
+from .counts import Counts
+from .result import Result
+from .scoring import Scorer, likeliest, share
+from .task import Task
+from .tree import Prefix, Scores
+
+_CONTEXT_SHOWN = 40
+
+
+class Recorder:
+    def __init__(self, task: Task, counts: Counts, scorer: Scorer) -> None:
+        self._task = task
+        self._counts = counts
+        self._scorer = scorer
+
+    def record(
+        self,
+        prefix: Prefix,
+        scores: Scores,
+        weights: torch.Tensor,
+        *,
+        kind: StepKind = "own",
+        allowed_mass: float | None = None,
+    ) -> None:
+        """Note on `prefix` how its last token was chosen from `weights`."""
+        log_open = float(weights.logsumexp(0))
+        tokens = list({*scores.favourites, *likeliest(weights, log_open), prefix.token})
+        candidates = [
+            Candidate(token, self.label(token), scores.probability(token), share(w, log_open))
+            for token, w in zip(tokens, weights[tokens].tolist(), strict=True)
+        ]
+        candidates.sort(key=lambda candidate: (-candidate.before, candidate.token_id))
+        if kind == "own" and weights[candidates[0].token_id] == -math.inf:
+            kind = "replacement"
+        prefix.step = Step(
+            token_id=prefix.token,
+            text=prefix.piece,
+            kind=kind,
+            allowed_mass=scores.allowed_mass if allowed_mass is None else allowed_mass,
+            by_budget=scores.allowed_mass
+            < self._task.settings.min_mass
+            <= scores.mass_without_budget,
+            candidates=tuple(candidates),
+        )
+        if self._task.settings.output_scores:
+            prefix.step_scores = self._scorer.truncated(weights)
+
+    def label(self, token: int) -> str:
+        """How a token reads on its own."""
+        if (data := self._task.lexicon.token_bytes(token)) is not None:
+            return data.decode(errors="backslashreplace")
+        is_named = token < len(self._task.tokenizer)
+        return (is_named and self._task.tokenizer.convert_ids_to_tokens(token)) or f"<{token}>"
+
+    def result(
+        self,
+        prefix: Prefix,
+        backtracks: Sequence[Backtrack],
+        score: float | None,
+        is_complete: bool,
+    ) -> Result:
+        trace = self._trace(
+            prefix, backtracks, "stop" if prefix.has_ended else "length", is_complete
+        )
+        scores = tuple(link.step_scores for link in prefix.path() if link.step_scores is not None)
+        return Result(trace, scores if self._task.settings.output_scores else None, score)
+
+    def refusal(self, prefix: Prefix, why: str, backtracks: Sequence[Backtrack] = ()) -> Refused:
+        place = f"after {context_of(prefix)!r}" if prefix.depth else "at the start of the text"
+        trace = self._trace(prefix, backtracks, "refused", is_complete=False)
+        return Refused(Message(f"no way on {place}: ", why), trace)
+
+    def _trace(
+        self,
+        prefix: Prefix,
+        backtracks: Sequence[Backtrack],
+        finish_reason: FinishReason,
+        is_complete: bool,
+    ) -> Trace:
+        return Trace(
+            prompt=self._task.prompt_text,
+            model=self._task.model_name,
+            finish_reason=finish_reason,
+            is_complete=is_complete,
+            steps=tuple(link.step for link in prefix.path() if link.step),
+            backtracks=tuple(backtracks),
+            totals=Totals(**dataclasses.asdict(self._counts)),
+        )
+
+
+def context_of(prefix: Prefix) -> str:
+    """The last few words of `prefix`."""
+    text = ""
+    while prefix.parent is not None and len(text) < _CONTEXT_SHOWN:
+        text, prefix = prefix.piece + text, prefix.parent
+    return text
