@@ -10,10 +10,12 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 import tokensieve
 
 from .._errors import TokensieveError
+from .._trace.wording import visible
 from . import check, generate, report, sample, style
 from .output import FAILED, say_error, with_flags
 
@@ -51,9 +53,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
+class _Parser(argparse.ArgumentParser):
+    """Its errors quote the arguments, which may hold control codes. Subcommands inherit it."""
+
+    def error(self, message: str) -> NoReturn:
+        super().error(visible(message))
+
+
 def _parser() -> argparse.ArgumentParser:
     # Abbreviations would become promises, and a new flag could break them.
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="tokensieve",
         description="Exact, fast constrained decoding for language models.",
         allow_abbrev=False,
