@@ -20,13 +20,14 @@ test: $(VENV)/.built $(VENV)/.group-test
 	$(BIN)/python -m pytest
 
 test-vllm: $(VLLM_VENV)/.built
-	$(VLLM_VENV)/bin/python -m pytest tests/serving/real_vllm.py
+	$(VLLM_VENV)/bin/python -m pytest tests/vllm/real_vllm.py
 
 lint: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest tokensieve._core
 
