@@ -5,10 +5,10 @@ use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
 use tokensieve_core::syntax::{gbnf, json_schema, phrases, regex, words};
 
-use crate::errors::{ConstraintError, raise};
+use crate::errors::raise;
 
 #[pyclass(frozen, module = "tokensieve._core")]
-pub struct Constraint(pub core::Constraint);
+pub struct Constraint(pub core::Handle);
 
 type NamedConstraints = Vec<(PyBackedStr, Py<Constraint>)>;
 /// The offset, the line, the column, what was expected, and the whole message.
@@ -18,15 +18,15 @@ fn build(
     py: Python<'_>,
     compile: impl FnOnce() -> core::Result<core::Constraint> + Send,
 ) -> PyResult<Constraint> {
-    py.detach(compile).map(Constraint).map_err(raise)
+    py.detach(compile).map(|constraint| Constraint(constraint.into())).map_err(raise)
 }
 
 fn by_name(constraints: &NamedConstraints) -> Vec<(&str, &core::Constraint)> {
-    constraints.iter().map(|(name, constraint)| (&**name, &constraint.get().0)).collect()
+    constraints.iter().map(|(name, constraint)| (&**name, &*constraint.get().0)).collect()
 }
 
 fn unwrapped(parts: &[Py<Constraint>]) -> Vec<&core::Constraint> {
-    parts.iter().map(|part| &part.get().0).collect()
+    parts.iter().map(|part| &*part.get().0).collect()
 }
 
 #[pymethods]
@@ -68,9 +68,8 @@ impl Constraint {
             "anywhere" => phrases::Match::Anywhere,
             _ => {
                 let expected = r#""start", "word" or "anywhere""#;
-                return Err(ConstraintError::new_err(format!(
-                    "match must be {expected}, not {mode:?}"
-                )));
+                let message = format!("match must be {expected}, not {mode:?}");
+                return Err(raise(core::Kind::Invalid.error(message)));
             }
         };
         build(py, || phrases::ban(&phrases, mode))
@@ -105,7 +104,7 @@ impl Constraint {
         let options = json_schema::Options { formats, lenient, max_whitespace, max_digits };
         let (constraint, warnings) =
             py.detach(|| json_schema::compile(source, &options)).map_err(raise)?;
-        Ok((Constraint(constraint), warnings))
+        Ok((Constraint(constraint.into()), warnings))
     }
 
     #[staticmethod]

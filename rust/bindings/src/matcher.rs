@@ -13,7 +13,7 @@ use crate::vocabulary::Vocabulary;
 /// One sequence's place in a constraint: it gives the mask, and takes the chosen token.
 ///
 /// With `max_tokens`, every path through the masks ends a complete text within that many tokens,
-/// the end token aside. An error leaves a matcher as it was.
+/// the end token aside. `eos_token_ids` replace the end tokens of the vocabulary. An error leaves a matcher as it was.
 #[pyclass(module = "tokensieve")]
 pub struct Matcher(pub core::Matcher);
 
@@ -32,11 +32,12 @@ fn native<'py, T: pyo3::PyClass>(
 #[pymethods]
 impl Matcher {
     #[new]
-    #[pyo3(signature = (constraint, vocab, max_tokens=None))]
+    #[pyo3(signature = (constraint, vocab, max_tokens=None, *, eos_token_ids=None))]
     fn new(
         constraint: &Bound<'_, PyAny>,
         vocab: &Bound<'_, PyAny>,
         max_tokens: Option<&Bound<'_, PyAny>>,
+        eos_token_ids: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let constraint = native::<Constraint>(constraint, "constraint", "a Constraint")?;
         let vocabulary = native::<Vocabulary>(vocab, "vocab", "a Vocabulary")?;
@@ -45,9 +46,16 @@ impl Matcher {
             .transpose()?
             .map(|count| count as usize);
         let (constraint, engine) = (&constraint.get().0, &vocabulary.get().0);
+        let end_tokens: Vec<u32> = match eos_token_ids {
+            None => engine.vocabulary().end_tokens().to_vec(),
+            Some(given) => {
+                let arguments = vocab.py().import(intern!(vocab.py(), "tokensieve._arguments"))?;
+                arguments.call_method1("token_ids", (given, "eos_token_ids"))?.extract()?
+            }
+        };
         vocab
             .py()
-            .detach(|| core::Matcher::new(constraint, engine, budget))
+            .detach(|| core::Matcher::ending_with(constraint, engine, budget, &end_tokens))
             .map(Matcher)
             .map_err(raise)
     }
@@ -70,7 +78,7 @@ impl Matcher {
 
     /// The mask as a new torch tensor of one row.
     fn bitmask<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let module = py.import(intern!(py, "tokensieve._bitmask"))?;
+        let module = py.import(intern!(py, "tokensieve._masks"))?;
         let bitmask = module
             .call_method1(intern!(py, "allocate_bitmask"), (1, self.0.vocabulary().size()))?;
         self.fill_bitmask(&bitmask, None)?;

@@ -10,7 +10,7 @@ use tokensieve_core as core;
 use crate::errors::{natural, raise, wrong_type};
 
 #[pyclass(frozen, module = "tokensieve._core")]
-pub struct TokenTable(core::TokenTable);
+pub struct TokenTable(Arc<core::TokenTable>);
 
 #[pymethods]
 impl TokenTable {
@@ -23,7 +23,7 @@ impl TokenTable {
             Err(_) => Err(wrong_type(&format!("token {id}"), "bytes or None", token)),
         };
         let texts = tokens.iter().enumerate().map(text).collect::<PyResult<_>>()?;
-        Ok(TokenTable(core::TokenTable { texts, openings: None, special }))
+        Ok(TokenTable(core::TokenTable { texts, openings: None, special }.into()))
     }
 
     #[staticmethod]
@@ -33,7 +33,7 @@ impl TokenTable {
         added_pieces: BTreeMap<u32, String>,
     ) -> PyResult<Self> {
         py.detach(|| core::TokenTable::from_huggingface(json, &added_pieces))
-            .map(TokenTable)
+            .map(|table| TokenTable(table.into()))
             .map_err(raise)
     }
 

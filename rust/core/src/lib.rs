@@ -4,31 +4,35 @@
 //! states over bytes, and `mask` walks a `vocabulary` from a state. A [`Matcher`] is one
 //! sequence's place in it all. `docs/architecture.md` explains the design.
 
-mod automaton;
-mod batch;
-mod budget;
-mod constraint;
-mod engine;
+// Each module uses only those above it, which `tests/layers.rs` checks.
+mod sync;
+
 mod error;
-mod history;
-pub mod limits;
-mod mask;
-mod matcher;
-mod place;
-mod sample;
-pub mod syntax;
-#[cfg(test)]
-mod tests;
-mod verdict;
+
+mod expr;
+
+mod automaton;
+
 mod vocabulary;
 
-pub use batch::fill_bitmasks;
-pub use constraint::Constraint;
-pub use engine::Engine;
-pub use error::{Error, Result};
-pub use mask::apply::{Logit, apply_bitmask};
-pub use mask::scores::copy_masked;
-pub use matcher::Matcher;
-pub use place::Place;
-pub use verdict::Mismatch;
+mod constraint;
+
+pub mod syntax;
+
+mod mask;
+
+mod budget;
+
+mod runtime;
+
+mod logits;
+
+#[cfg(test)]
+mod tests;
+
+pub use constraint::{Constraint, Mismatch};
+pub use error::place::Place;
+pub use error::{Error, Fault, Kind, Result, limits};
+pub use logits::{Logit, apply_bitmask, copy_masked};
+pub use runtime::{Engine, Handle, Matcher, fill_bitmasks};
 pub use vocabulary::{TokenTable, Vocabulary};

@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 
 use super::term::TermList;
-use super::{Automaton, ByteSet, Item, Node, Term};
+use super::{Automaton, Item, Node, Term};
 use crate::error::Limited;
+use crate::expr::ByteSet;
 
 impl Automaton {
     /// The first bytes after which `ours` and `theirs` may differ. After any other they match the

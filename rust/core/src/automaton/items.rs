@@ -3,8 +3,9 @@
 use std::collections::BinaryHeap;
 
 use super::term::{Span, TermList};
-use super::{Automaton, ByteSet, Node, Term, Terms};
+use super::{Automaton, Node, Term, Terms};
 use crate::error::Limited;
+use crate::expr::ByteSet;
 
 /// A non-empty text of `head`, then a text of `tail`. A head is a branch, a loop, a token
 /// terminal or a product.

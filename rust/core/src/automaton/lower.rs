@@ -6,32 +6,14 @@ use std::sync::Arc;
 use regex_syntax::utf8::{Utf8Sequence, Utf8Sequences};
 use smallvec::SmallVec;
 
-use super::byteset::ByteClasses;
-use super::components::for_each_component;
 use super::term::{Edge, TermList, Traits};
-use super::{
-    Automaton, ByteSet, CharSet, Expr, ExprId, Exprs, Node, Term, TokenPattern, UNBOUNDED,
+use super::{Automaton, Node, Term, UNBOUNDED};
+use crate::error::limits;
+use crate::error::{Error, Kind, Result};
+use crate::expr::{
+    Alphabet, ByteClasses, ByteSet, CharSet, Expr, ExprId, Exprs, TokenPattern, TokenSource,
+    for_each_component,
 };
-use crate::error::{Error, Result};
-use crate::limits;
-
-/// What a vocabulary can spell.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Alphabet {
-    /// Any string of these bytes.
-    Bytes(ByteSet),
-    /// Any string of these characters, and never a part of one.
-    Chars(CharSet),
-    /// Only strings of these pieces, some of which hold a byte that no piece is alone.
-    Pieces(Vec<Vec<u8>>),
-}
-
-/// Gives token terminals their meaning.
-pub(crate) trait TokenSource {
-    /// The sorted ids that `pattern` matches.
-    fn resolve(&self, pattern: &TokenPattern) -> Result<Vec<u32>>;
-    fn text(&self, token: u32) -> Option<&[u8]>;
-}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Lowered {
@@ -311,7 +293,7 @@ impl Lowering<'_> {
     }
 
     fn product(&mut self, all: &[Term], none: Term) -> Result<Term> {
-        let refuse = |message: &str| Err(Error::Constraint(message.into()));
+        let refuse = |message: &str| Err(Kind::Unsupported.error(message));
         let terms = &mut self.automaton.terms;
         if terms.traits(none).recursive {
             return refuse("a recursive grammar can't be excluded");
@@ -327,7 +309,7 @@ impl Lowering<'_> {
             );
         }
         if traits.product_depth > limits::PRODUCT_DEPTH {
-            return Err(Error::Constraint(format!(
+            return Err(Kind::Limit.error(format!(
                 "intersections and exclusions are nested deeper than the limit of {}",
                 limits::PRODUCT_DEPTH
             )));

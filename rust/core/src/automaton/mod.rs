@@ -1,16 +1,12 @@
 //! A lazy DFA over bytes, built from expressions by derivatives. It knows no vocabulary.
 //!
-//! `expr` is the input and `lower` turns it into `term`s. `items` splits a term into heads and
+//! `lower` turns expressions into `term`s. `items` splits a term into heads and
 //! tails, and `step` makes transitions out of those. `product` and `search` keep intersections out
 //! of dead ends.
 
-mod byteset;
 mod caps;
-mod charset;
 mod compare;
-mod components;
 mod copy;
-mod expr;
 mod items;
 mod lower;
 mod product;
@@ -25,18 +21,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use byteset::ByteSet;
 pub(crate) use caps::Lifted;
-pub(crate) use charset::CharSet;
-pub(crate) use expr::{Expr, ExprId, Exprs, TokenName, TokenPattern};
 pub(crate) use items::Item;
-pub(crate) use lower::{Alphabet, Lowered, TokenSource, lower};
+pub(crate) use lower::{Lowered, lower};
 pub(crate) use step::Symbol;
 pub(crate) use term::{Node, Term, Terms, UNBOUNDED};
 
+use crate::error::limits;
 use crate::error::{Exhausted, Limited};
-use crate::limits;
-use byteset::ByteClasses;
+use crate::expr::{ByteClasses, ByteSet};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Automaton {

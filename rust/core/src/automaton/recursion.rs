@@ -8,8 +8,9 @@ use std::collections::BinaryHeap;
 
 use super::lower::Lowering;
 use super::term::{NEVER, TermList, Traits, capped};
-use super::{Expr, ExprId, Item, Node, Term, UNBOUNDED};
-use crate::error::{Error, Result};
+use super::{Item, Node, Term, UNBOUNDED};
+use crate::error::{Kind, Result};
+use crate::expr::{Expr, ExprId};
 
 impl Lowering<'_> {
     pub fn lower_recursion(&mut self, knot: &mut [ExprId]) -> Result<()> {
@@ -17,7 +18,7 @@ impl Lowering<'_> {
         let exprs = self.exprs;
         if knot.iter().any(|&id| matches!(exprs[id], Expr::And(_) | Expr::Minus(_))) {
             let message = "a rule can't contain itself through an intersection or an exclusion";
-            return Err(Error::Constraint(message.into()));
+            return Err(Kind::Unsupported.error(message));
         }
         let (rules, others): (Vec<ExprId>, Vec<ExprId>) =
             knot.iter().partition(|&&id| matches!(exprs[id], Expr::Rule(_)));

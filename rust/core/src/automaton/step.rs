@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::term::TermList;
 use super::{Automaton, Item, Node, Term};
+use crate::error::limits;
 use crate::error::{Exhausted, Limited};
-use crate::limits;
 
 /// One unit of input: a byte of text, or a whole token for a token terminal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 use super::recipe::{Bits, Mask};
 use super::walk::NODES_PER_UNIT;
 use super::{Context, Masker};
-use crate::automaton::{ByteSet, Item, Term};
+use crate::automaton::{Item, Term};
 use crate::error::Limited;
+use crate::expr::ByteSet;
 use crate::vocabulary::trie::{ROOT, Trie};
 
 /// An exclusion that begins with at most this many bytes changes little.

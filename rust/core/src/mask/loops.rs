@@ -11,8 +11,9 @@ use super::recipe::Mask;
 use super::sweep::Sweep;
 use super::walk::walk;
 use super::{Context, Masker, WIDE};
-use crate::automaton::{ByteSet, Item, Node, Term, UNBOUNDED};
+use crate::automaton::{Item, Node, Term, UNBOUNDED};
 use crate::error::Limited;
+use crate::expr::ByteSet;
 use crate::vocabulary::kinds::Kinds;
 use crate::vocabulary::trie::{NodeId, Trie};
 

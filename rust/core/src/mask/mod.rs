@@ -1,13 +1,11 @@
 //! Where an automaton meets a vocabulary. A mask is worked out once for each state, and then out
 //! of parts that other states have already paid for.
 
-pub(crate) mod apply;
 mod capped;
 mod difference;
 mod gather;
 mod loops;
 mod recipe;
-pub(crate) mod scores;
 mod shared;
 mod sweep;
 mod walk;
@@ -21,7 +19,6 @@ pub(crate) use shared::SharedMasks;
 pub(crate) use walk::walk;
 
 use crate::automaton::{Automaton, Item, Term};
-use crate::budget::Plans;
 use crate::error::Limited;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::trie::{ROOT, Trie};
@@ -44,7 +41,6 @@ pub(crate) struct Masker {
     pub automaton: Automaton,
     /// All that can be spelt, where the automaton alone doesn't keep to it.
     pub spellable: Option<Term>,
-    pub plans: Plans,
     /// By state, and by whether the token would open the text.
     masks: FxHashMap<(Term, bool), Arc<Mask>>,
     item_masks: FxHashMap<(Item, bool), Mask>,
@@ -62,7 +58,6 @@ impl Masker {
         Masker {
             automaton,
             spellable,
-            plans: Plans::default(),
             masks: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             item_masks: FxHashMap::default(),
             uncapped_masks: FxHashMap::default(),
@@ -76,10 +71,7 @@ impl Masker {
 
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.automaton.bytes()
-            + self.mask_bytes
-            + self.plans.bytes
-            + self.spare_tokens.capacity() * 4
+        self.automaton.bytes() + self.mask_bytes + self.spare_tokens.capacity() * 4
     }
 
     /// Drops all that can be computed again. States stay valid.

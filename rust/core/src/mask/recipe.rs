@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::vocabulary::trie::unique_id;
+use crate::sync::unique_id;
 
 /// A whole bitmask row.
 #[derive(Debug)]

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::loops::{LoopKey, LoopTokens};
 use super::recipe::{Bits, Mask};
-use crate::engine::lock;
-use crate::vocabulary::trie::unique_id;
+use crate::sync::lock;
+use crate::sync::unique_id;
 
 /// The ids of the layers, the tokens that are set, and those that are cleared.
 type RecipeKey = (Vec<u64>, Vec<u32>, Vec<u32>);

@@ -1,4 +1,4 @@
-//! The front ends: a source goes in, and a [`Constraint`](crate::Constraint) comes out.
+//! The front ends: a source goes in, and a [`Constraint`](crate::constraint::Constraint) comes out.
 
 pub mod gbnf;
 pub mod json_schema;
@@ -6,16 +6,16 @@ pub mod phrases;
 pub mod regex;
 pub mod words;
 
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::error::limits;
+use crate::error::{Kind, Result};
 
 /// Refuses a source that is past the size limit. `what` names it.
 fn check_size(what: &str, bytes: usize) -> Result<()> {
     if bytes > limits::SOURCE_BYTES {
         let limit = limits::SOURCE_BYTES;
-        return Err(Error::Constraint(format!(
-            "the {what} has {bytes} bytes, over the limit of {limit}"
-        )));
+        return Err(
+            Kind::Limit.error(format!("the {what} has {bytes} bytes, over the limit of {limit}"))
+        );
     }
     Ok(())
 }

@@ -6,10 +6,10 @@ use regex_syntax::hir::{Class, HirKind};
 use rustc_hash::FxHashMap;
 
 use super::APOSTROPHES;
-use crate::automaton::{CharSet, ExprId, Exprs, TokenName, TokenPattern};
 use crate::constraint::Constraint;
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::error::limits;
+use crate::error::{Kind, Result};
+use crate::expr::{CharSet, ExprId, Exprs, TokenName, TokenPattern};
 
 /// Which edges of a word a phrase must stand at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,7 +72,8 @@ impl Builder {
             "list of phrases",
             phrases.iter().map(|phrase| phrase.as_ref().len() + 1).sum(),
         )?;
-        let blank = |index| Error::Constraint(format!("phrase {} of the list is blank", index + 1));
+        let blank =
+            |index| Kind::Invalid.error(format!("phrase {} of the list is blank", index + 1));
         let read =
             |(index, text): (usize, &str)| self.phrase(text, mode).ok_or_else(|| blank(index));
         phrases.iter().map(AsRef::as_ref).enumerate().map(read).collect()
@@ -159,14 +160,14 @@ pub fn require(phrases: &[impl AsRef<str>]) -> Result<Constraint> {
 /// Any text in which `phrase` occurs at most `times` times, as whole words and without overlap.
 pub fn at_most(phrase: &str, times: u64) -> Result<Constraint> {
     let too_many =
-        || Error::Constraint(format!("times is over the limit of {}", limits::REPEAT_COUNT));
+        || Kind::Limit.error(format!("times is over the limit of {}", limits::REPEAT_COUNT));
     let times = u32::try_from(times)
         .ok()
         .filter(|&times| times <= limits::REPEAT_COUNT)
         .ok_or_else(too_many)?;
     super::check_size("phrase", phrase.len())?;
     let mut builder = Builder::new(Match::Word);
-    let blank = || Error::Constraint("the phrase is blank".into());
+    let blank = || Kind::Invalid.error("the phrase is blank");
     let Phrase { parts, edges: (left, right) } =
         builder.phrase(phrase, Match::Word).ok_or_else(blank)?;
     let (before, after) = (builder.before(left), builder.after(right));
@@ -192,14 +193,14 @@ pub fn choice(strings: &[impl AsRef<str>]) -> Result<Constraint> {
     let mut exprs = Exprs::default();
     let sequences = strings.iter().map(|string| exprs.chars(string.as_ref())).collect();
     let root = exprs.prefix_tree(sequences);
-    Constraint::new_or(exprs, root, |_| "there is no string to choose from".into())
+    Constraint::new_or(exprs, root, |_| Kind::Empty.fault("there is no string to choose from"))
 }
 
 /// Anything up to the first `marker`, spelt out or as a special token, and then `constraint`.
 pub fn after(marker: &str, constraint: &Constraint) -> Result<Constraint> {
     super::check_size("marker", marker.len())?;
     if marker.is_empty() {
-        return Err(Error::Constraint("the marker is empty".into()));
+        return Err(Kind::Invalid.error("the marker is empty"));
     }
     let mut exprs = Exprs::default();
     let (any_text, any_char) = (exprs.any_text(), exprs.class(CharSet::any()));

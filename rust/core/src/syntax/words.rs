@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::APOSTROPHES;
-use crate::automaton::{CharSet, ExprId, Exprs};
 use crate::constraint::Constraint;
-use crate::error::{Error, Result};
-use crate::place::is_hidden;
+use crate::error::place::is_hidden;
+use crate::error::{Kind, Result};
+use crate::expr::{CharSet, ExprId, Exprs};
 
 /// The short forms that a listed pronoun or auxiliary brings with it. `'s` goes with any word.
 const CONTRACTIONS: &[(&str, &[&str])] = &[
@@ -54,22 +54,20 @@ pub struct Options<'a> {
 pub fn compile(words: &[impl AsRef<str>], options: Options) -> Result<Constraint> {
     super::check_size("word list", words.iter().map(|word| word.as_ref().len() + 1).sum())?;
     if words.is_empty() {
-        return Err(Error::Constraint("the word list is empty".into()));
+        return Err(Kind::Empty.error("the word list is empty"));
     }
     if let Some(c) = options.punctuation.chars().find(|c| c.is_alphanumeric()) {
-        return Err(Error::Constraint(format!(
-            "punctuation can't hold {c:?}: letters and digits belong to words"
-        )));
+        return Err(Kind::Invalid
+            .error(format!("punctuation can't hold {c:?}: letters and digits belong to words")));
     }
     let mut speller = Speller::default();
     for (index, word) in words.iter().enumerate() {
         let word = word.as_ref().trim();
         if word.is_empty() || word.contains(is_hidden) {
             let fault = if word.is_empty() { "is blank" } else { "holds a control character" };
-            return Err(Error::Constraint(format!(
-                "word {} of the list {fault}: {word:?}",
-                index + 1
-            )));
+            return Err(
+                Kind::Invalid.error(format!("word {} of the list {fault}: {word:?}", index + 1))
+            );
         }
         speller.add_entry(word);
     }

@@ -35,7 +35,7 @@ fn masks_under_a_cap_allow_just_the_beginnings_of_its_texts() {
         };
         let mut tokens = random::tokens(random, 30);
         tokens.extend(String::from_iter(CHARS).bytes().map(|byte| vec![byte]));
-        let mut matcher = Matcher::new(&all, &random::engine(&tokens, false), None).unwrap();
+        let mut matcher = Matcher::new(&all.into(), &random::engine(&tokens, false), None).unwrap();
         let mut text = Vec::new();
         for _ in 0..20 {
             let rests: Vec<_> = members.iter().filter_map(|m| m.strip_prefix(&text[..])).collect();

@@ -4,10 +4,10 @@ use fastrand::Rng;
 
 use super::random::{self, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
-use crate::automaton::Exprs;
+use crate::expr::Exprs;
 use crate::syntax::phrases::{self, Match};
 use crate::syntax::words;
-use crate::{Constraint, Error, Matcher, Result};
+use crate::{Constraint, Error, Handle, Matcher, Result};
 
 fn phrases(random: &mut Rng) -> Vec<String> {
     (0..random.usize(1..=3))
@@ -119,7 +119,7 @@ fn walks_meet_no_empty_mask_and_keep_to_their_budget() {
     let mut budgeted_walks = 0;
     for seed in seeds(2500) {
         let random = &mut Rng::with_seed(seed);
-        let Ok(constraint) = combined(random, seed as u32 % 3) else { continue };
+        let Ok(constraint) = combined(random, seed as u32 % 3).map(Handle::from) else { continue };
         let tokens = random::tokens(random, 60);
         let engine = random::engine(&tokens, tokens.contains(&vec![b' ']) && random.bool());
         if random.usize(..4) == 0 {

@@ -6,7 +6,7 @@ use super::naive::Texts;
 use super::random::{self, CHARS, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
 use crate::syntax::phrases::{Match, ban};
-use crate::{Constraint, Matcher};
+use crate::{Constraint, Handle, Matcher};
 
 /// Walks a random grammar, less the texts that hold `banned`. Returns how many masks it checked.
 fn check(seed: u64, banned: Option<[u8; 2]>) -> usize {
@@ -26,7 +26,7 @@ fn check(seed: u64, banned: Option<[u8; 2]>) -> usize {
         Texts::new(b"", &every_char, banned).meet(&rules),
         "seed {seed}\n{source}"
     );
-    let Ok(constraint) = constraint else { return 0 };
+    let Ok(constraint) = constraint.map(Handle::from) else { return 0 };
 
     // A token of single-byte tokens spells nothing new, and would only slow the recogniser.
     let is_needed =

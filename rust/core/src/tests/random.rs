@@ -116,5 +116,5 @@ pub fn engine(tokens: &[Vec<u8>], strips_space: bool) -> Arc<Engine> {
         openings: strips_space.then(|| texts(|token| token.strip_prefix(b" ").unwrap_or(token))),
         special: [("<s>".into(), tokens.len() as u32 + 1)].into(),
     };
-    Engine::new(Vocabulary::new(&table, tokens.len() + 2, &[END]).unwrap())
+    Engine::new(Vocabulary::new(&table.into(), tokens.len() + 2, &[END]).unwrap())
 }

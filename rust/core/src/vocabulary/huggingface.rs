@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::TokenTable;
+use crate::error::limits;
 use crate::error::{Error, Result};
-use crate::limits;
 
 #[derive(Deserialize)]
 struct Tokenizer<'a> {

@@ -1,6 +1,6 @@
 //! Coarse kinds of bytes, few enough that a trie node can list those below it in one word.
 
-use crate::automaton::ByteSet;
+use crate::expr::ByteSet;
 
 /// A set of kinds. Letters of one case, digits and rare control codes are one kind each, and every
 /// other ASCII byte is its own.

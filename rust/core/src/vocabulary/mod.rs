@@ -2,13 +2,16 @@
 
 mod huggingface;
 pub(crate) mod kinds;
+mod terminals;
 pub(crate) mod trie;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use crate::automaton::{Alphabet, ByteSet, CharSet, TokenName, TokenPattern, TokenSource};
+use crate::error::limits;
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::expr::{Alphabet, ByteSet, CharSet, TokenSource};
+use terminals::Terminals;
 use trie::{ROOT, Trie};
 
 /// In bytes.
@@ -106,7 +109,8 @@ impl Spelling {
 #[derive(Debug)]
 pub struct Vocabulary {
     size: usize,
-    end_tokens: Vec<u32>,
+    table: Arc<TokenTable>,
+    end_tokens: Arc<[u32]>,
     special: BTreeMap<String, u32>,
     inner: Spelling,
     opening: Option<Spelling>,
@@ -116,7 +120,7 @@ pub struct Vocabulary {
 impl Vocabulary {
     /// `size` is the width of the logits: ids past the table are never allowed, and tokens past
     /// `size` are left out.
-    pub fn new(table: &TokenTable, size: usize, end_tokens: &[u32]) -> Result<Self> {
+    pub fn new(table: &Arc<TokenTable>, size: usize, end_tokens: &[u32]) -> Result<Self> {
         let refuse = |message| Err(Error::Vocabulary(message));
         if !(1..=limits::VOCABULARY_SIZE).contains(&size) {
             return refuse(format!(
@@ -124,14 +128,7 @@ impl Vocabulary {
                 limits::VOCABULARY_SIZE
             ));
         }
-        if end_tokens.is_empty() {
-            return refuse("a vocabulary needs an end token: pass eos_token_ids".into());
-        }
-        if let Some(token) = end_tokens.iter().find(|&&token| token as usize >= size) {
-            return refuse(format!(
-                "the end token {token} is outside the vocabulary of {size} ids"
-            ));
-        }
+        let end_tokens = checked_end_tokens(end_tokens, size)?;
         let lengths = || table.texts.iter().map(|text| text.as_ref().map_or(0, Vec::len));
         if let Some(token) = lengths().position(|length| length > limits::TOKEN_BYTES) {
             return refuse(format!("token {token} is longer than {} bytes", limits::TOKEN_BYTES));
@@ -147,11 +144,9 @@ impl Vocabulary {
             .chain(special.values())
             .for_each(|&token| is_text[token as usize] = false);
         let inner = Spelling::new(&table.texts, &is_text);
-        let mut end_tokens = end_tokens.to_vec();
-        end_tokens.sort_unstable();
-        end_tokens.dedup();
         Ok(Vocabulary {
             size,
+            table: table.clone(),
             end_tokens,
             special,
             alphabet: inner.alphabet(),
@@ -180,8 +175,27 @@ impl Vocabulary {
         Ok(())
     }
 
-    pub fn end_tokens(&self) -> &[u32] {
+    pub fn end_tokens(&self) -> &Arc<[u32]> {
         &self.end_tokens
+    }
+
+    /// Whether just the same ids would be text if these sorted ones ended a text instead.
+    pub(crate) fn spells_alike_with(&self, end_tokens: &[u32]) -> bool {
+        let has_text = |token: &&u32| {
+            let mut tables = [&self.table.texts].into_iter().chain(&self.table.openings);
+            tables.any(|texts| texts.get(**token as usize).is_some_and(Option::is_some))
+                && !self.special.values().any(|special| special == *token)
+        };
+        self.end_tokens.iter().filter(has_text).eq(end_tokens.iter().filter(has_text))
+    }
+
+    pub(crate) fn rebuilt_with(&self, end_tokens: &[u32]) -> Result<Self> {
+        Self::new(&self.table, self.size, end_tokens)
+    }
+
+    /// What token terminals mean where `end_tokens` end a text.
+    pub(crate) fn terminals<'a>(&'a self, end_tokens: &'a [u32]) -> impl TokenSource {
+        Terminals { vocabulary: self, end_tokens }
     }
 
     /// The bytes that `token` adds to a text, or that it begins one with if `is_opening`.
@@ -209,46 +223,15 @@ impl Vocabulary {
     }
 }
 
-impl TokenSource for Vocabulary {
-    fn resolve(&self, pattern: &TokenPattern) -> Result<Vec<u32>> {
-        let named: Vec<(u32, u32)> = match &pattern.name {
-            TokenName::Ids(ranges) => ranges.clone(),
-            TokenName::IfSpecial(name) => {
-                self.special.get(name).map(|&t| (t, t)).into_iter().collect()
-            }
-            TokenName::Text(text) => {
-                let tokens =
-                    self.special.get(text).into_iter().chain(self.inner.tokens_of(text.as_bytes()));
-                let ranges: Vec<_> = tokens.map(|&token| (token, token)).collect();
-                if ranges.is_empty() {
-                    return Err(Error::Constraint(format!(
-                        "the terminal {} is not one token in this vocabulary; put it in quotes to match its text",
-                        text.escape_debug()
-                    )));
-                }
-                ranges
-            }
-        };
-        let mut is_named = vec![false; self.size];
-        for (first, last) in named {
-            is_named
-                .iter_mut()
-                .take(last as usize + 1)
-                .skip(first as usize)
-                .for_each(|is| *is = true);
-        }
-        let mut exists: Vec<bool> = self.inner.spans.iter().map(Option::is_some).collect();
-        self.special.values().for_each(|&token| exists[token as usize] = true);
-        let matches = |&token: &u32| {
-            let index = token as usize;
-            let is_wanted =
-                if pattern.negated { exists[index] && !is_named[index] } else { is_named[index] };
-            is_wanted && !self.end_tokens.contains(&token)
-        };
-        Ok((0..self.size as u32).filter(matches).collect())
-    }
-
-    fn text(&self, token: u32) -> Option<&[u8]> {
-        self.inner.text(token)
-    }
+/// `tokens` in order and without repeats, if they can end the texts of `size` ids.
+pub(crate) fn checked_end_tokens(tokens: &[u32], size: usize) -> Result<Arc<[u32]>> {
+    let mut tokens = tokens.to_vec();
+    tokens.sort_unstable();
+    tokens.dedup();
+    let fault = match tokens.iter().find(|&&token| token as usize >= size) {
+        Some(token) => format!("the end token {token} is outside the vocabulary of {size} ids"),
+        None if tokens.is_empty() => "a vocabulary needs an end token: pass eos_token_ids".into(),
+        None => return Ok(tokens.into()),
+    };
+    Err(Error::Vocabulary(fault))
 }

@@ -1,20 +1,14 @@
 //! A trie of tokens, or of the endings of tokens.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
 use super::kinds::Kinds;
+use crate::sync::unique_id;
 
 pub(crate) type NodeId = u32;
 pub(crate) const ROOT: NodeId = 0;
-
-/// A number that no other call returns, to name a thing in a cache's keys.
-pub(crate) fn unique_id() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
-    NEXT.fetch_add(1, Ordering::Relaxed)
-}
 
 /// Tokens are sorted by key, so those of a subtree are one stretch, its root's own first.
 #[derive(Debug, Clone, Copy)]

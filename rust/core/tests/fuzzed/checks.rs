@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use tokensieve_core::syntax::{gbnf, json_schema, phrases, regex, words};
-use tokensieve_core::{Constraint, Engine, Error, Matcher, Result, TokenTable, Vocabulary};
+use tokensieve_core::{Constraint, Engine, Error, Handle, Matcher, Result, TokenTable, Vocabulary};
 
 const END: u32 = 256;
 
@@ -12,7 +12,8 @@ static ENGINE: LazyLock<Arc<Engine>> = LazyLock::new(|| {
     let mut texts: Vec<_> = (0..=255).map(|byte| Some(vec![byte])).chain([None, None]).collect();
     let parts = ["a", "b", " ", "\"", "é", "1", ",", "]", "(", "\":"];
     texts.extend(parts.iter().flat_map(|a| parts.map(|b| Some([*a, b].concat().into_bytes()))));
-    let table = TokenTable { texts, openings: None, special: [("<s>".into(), 257)].into() };
+    let table =
+        Arc::new(TokenTable { texts, openings: None, special: [("<s>".into(), 257)].into() });
     let engine = Engine::new(Vocabulary::new(&table, table.texts.len(), &[END]).unwrap());
     engine.set_cache_budget(1 << 20);
     engine
@@ -63,12 +64,12 @@ pub fn matcher(input: &[u8]) {
         [Constraint::all_of, Constraint::any_of, Constraint::sequence][usize::from(kind / 4 % 3)];
     if let Ok(constraint) = join(&[&other, &grammar]) {
         let budget = (kind & 64 != 0).then_some(choices.len() / 2);
-        expect_no_fault(walk(&constraint, budget, choices));
+        expect_no_fault(walk(&constraint.into(), budget, choices));
     }
 }
 
 fn exercise(built: Result<Constraint>, choices: &[u8]) {
-    let Ok(constraint) = built else { return };
+    let Ok(constraint) = built.map(Handle::from) else { return };
     expect_no_fault(walk(&constraint, None, &choices[..choices.len().min(4)]));
     let _ = constraint.explain("a\"é");
 }
@@ -79,7 +80,7 @@ fn expect_no_fault(outcome: Result<()>) {
 }
 
 /// Masks are never empty, agree with `advance`, and end in a text that matches.
-fn walk(constraint: &Constraint, budget: Option<usize>, choices: &[u8]) -> Result<()> {
+fn walk(constraint: &Handle, budget: Option<usize>, choices: &[u8]) -> Result<()> {
     let vocabulary = ENGINE.vocabulary();
     let mut matcher = Matcher::new(constraint, &ENGINE, budget)?;
     let (mut row, mut taken) = (vec![0; vocabulary.mask_words()], Vec::new());

@@ -5,10 +5,10 @@ mod scanner;
 
 use rustc_hash::FxHashSet;
 
-use crate::automaton::ExprId;
 use crate::constraint::{Constraint, lower_plainly};
-use crate::error::{Error, Result};
-use crate::place::{Place, line_breaks};
+use crate::error::place::line_breaks;
+use crate::error::{Kind, Result};
+use crate::expr::ExprId;
 use parser::{Parser, Rule};
 
 /// A grammar, with the rules that other constraints define. Those win over the source's own.
@@ -28,11 +28,10 @@ impl<'a> Grammar<'a> {
                 unreachable!("the root is dead")
             };
             let cause = if *name == self.root { "it".into() } else { format!("the rule `{name}`") };
-            let place = Place::new(self.text(), rule.definitions.last().copied().unwrap_or(0));
-            place.annotate(format_args!(
-                "`{}` matches no text, because {cause} can never end",
-                self.root
-            ))
+            let message = format!("`{}` matches no text, because {cause} can never end", self.root);
+            Kind::Empty
+                .fault(message)
+                .at(self.text(), rule.definitions.last().copied().unwrap_or(0))
         })
     }
 
@@ -101,27 +100,26 @@ impl<'a> Grammar<'a> {
         let names = defined.chain(self.given_rules.iter().map(|given| given.0));
         if let Some((name, rule)) = parser.rules.iter().find(|(name, rule)| !is_defined(name, rule))
         {
-            let message = format!("the rule `{name}` is not defined{}", suggestion(name, names));
-            return Err(parser.scanner.error(rule.first_use.unwrap_or(0), message));
+            let fault = Kind::Syntax.fault(format_args!("the rule `{name}` is not defined"));
+            let fault = fault.advising(suggestion(name, names));
+            return Err(parser.scanner.placed(rule.first_use.unwrap_or(0), fault));
         }
         let Some(root) = parser.rules.get(self.root).map(|rule| rule.id) else {
             let (root, hint) = (self.root.escape_debug(), suggestion(self.root, names));
-            return Err(Error::Constraint(format!("the grammar has no rule named `{root}`{hint}")));
+            let fault = Kind::Syntax.fault(format_args!("the grammar has no rule named `{root}`"));
+            return Err(fault.advising(hint).into());
         };
         Ok((parser, root))
     }
 }
 
-fn suggestion<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
+fn suggestion<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> Option<String> {
     const LONGEST: usize = 100;
     let wanted: String = wanted.to_lowercase().chars().take(LONGEST).collect();
     let distances = names
         .filter(|name| name.len() <= LONGEST)
         .map(|name| (strsim::osa_distance(&wanted, &name.to_lowercase()), name));
-    match distances.min_by_key(|(distance, _)| *distance) {
-        Some((distance, name)) if distance <= wanted.chars().count().div_ceil(2) => {
-            format!("; did you mean `{}`?", name.escape_debug())
-        }
-        _ => String::new(),
-    }
+    let (distance, name) = distances.min_by_key(|(distance, _)| *distance)?;
+    let is_near = distance <= wanted.chars().count().div_ceil(2);
+    is_near.then(|| format!("did you mean `{}`?", name.escape_debug()))
 }

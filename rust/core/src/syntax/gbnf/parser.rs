@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::scanner::Scanner;
-use crate::automaton::{CharSet, ExprId, Exprs, TokenPattern};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
+use crate::expr::{CharSet, ExprId, Exprs, TokenPattern};
 
 #[derive(Debug)]
 pub(super) struct Rule {
@@ -70,15 +70,15 @@ impl<'a> Parser<'a> {
 
     fn unexpected(&self, expected: &str) -> Error {
         let (found, hint) = match self.scanner.peek() {
-            None => ("the end of the grammar".into(), ""),
+            None => ("the end of the grammar".into(), None),
             Some(c @ ('\'' | '“' | '”' | '‘' | '’')) => {
-                (c.to_string(), "; strings take straight double quotes")
+                (c.to_string(), Some("strings take straight double quotes"))
             }
-            Some('/') => ("/".into(), "; comments begin with #"),
-            Some(c) => (c.escape_debug().to_string(), ""),
+            Some('/') => ("/".into(), Some("comments begin with #")),
+            Some(c) => (c.escape_debug().to_string(), None),
         };
-        self.scanner
-            .error(self.scanner.at, format_args!("expected {expected}, found {found}{hint}"))
+        let fault = Kind::Syntax.fault(format_args!("expected {expected}, found {found}"));
+        self.scanner.placed(self.scanner.at, fault.advising(hint))
     }
 
     fn body(&mut self) -> Result<ExprId> {
@@ -112,9 +112,8 @@ impl<'a> Parser<'a> {
                     group.items.push(self.close(inner));
                 } else if !self.scanner.is_at_rule_end() {
                     // At a rule's end it is XGrammar's hint, which changes no text.
-                    return Err(self
-                        .scanner
-                        .error(inner.opened_at, "a lookahead may only end a rule"));
+                    let fault = Kind::Unsupported.fault("a lookahead may only end a rule");
+                    return Err(self.scanner.placed(inner.opened_at, fault));
                 }
             } else if let Some((min, max)) = self.repeat()? {
                 let item = group

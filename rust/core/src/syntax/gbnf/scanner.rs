@@ -1,9 +1,8 @@
 //! Reads the pieces of GBNF that hold no other piece.
 
-use crate::automaton::{CharSet, TokenName};
-use crate::error::{Error, Result};
-use crate::limits;
-use crate::place::Place;
+use crate::error::limits;
+use crate::error::{Error, Fault, Kind, Result};
+use crate::expr::{CharSet, TokenName};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Scanner<'a> {
@@ -23,7 +22,11 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn error(&self, at: usize, message: impl std::fmt::Display) -> Error {
-        Error::Constraint(Place::new(self.source, at).annotate(message))
+        self.placed(at, Kind::Syntax.fault(message))
+    }
+
+    pub fn placed(&self, at: usize, fault: Fault) -> Error {
+        fault.at(self.source, at).into()
     }
 
     fn rest(&self) -> &'a str {
@@ -161,8 +164,8 @@ impl<'a> Scanner<'a> {
             _ if digits.is_empty() => Ok(None),
             Ok(number) if number <= limit => Ok(Some(number)),
             _ => {
-                Err(self
-                    .error(start, format_args!("this {what} is too large: the limit is {limit}")))
+                let message = format!("this {what} is too large: the limit is {limit}");
+                Err(self.placed(start, Kind::Limit.fault(message)))
             }
         }
     }

@@ -11,7 +11,7 @@ use super::shape::{
     Arrays, Bound, Count, Numbers, Objects, Property, Rule, Shape, Shapes, Step, Strings, Tally,
 };
 use super::{Draft, Outcome, Refusal};
-use crate::limits;
+use crate::error::limits;
 
 /// An object's keywords, before the rules are applied to the properties.
 #[derive(Default)]
@@ -91,7 +91,9 @@ impl<'a> Schemas<'a> {
                 "array" => shapes.push(self.everything[5].clone()),
                 "object" => shapes.push(self.everything[6].clone()),
                 other => {
-                    return Err(Refusal::new(format!("names {other:?}, which is not a JSON type")));
+                    return Err(Refusal::invalid(format!(
+                        "names {other:?}, which is not a JSON type"
+                    )));
                 }
             }
         }
@@ -160,7 +162,7 @@ impl<'a> Schemas<'a> {
             "multipleOf" => {
                 let size = self.number(keyword)?;
                 if size <= Decimal::zero() || size.scaled(size.scale()).is_none() {
-                    return Err(Refusal::new("must be above 0, with at most 19 digits"));
+                    return Err(Refusal::invalid("must be above 0, with at most 19 digits"));
                 }
                 asked.steps.push(Step { size, divides: true, keyword });
             }
@@ -194,7 +196,7 @@ impl<'a> Schemas<'a> {
             "items" if !is_list(keyword) => arrays.rest = self.source(keyword)?,
             "items" | "prefixItems" => {
                 if !arrays.prefix.is_empty() {
-                    return Err(Refusal::new("is a second list of items"));
+                    return Err(Refusal::invalid("is a second list of items"));
                 }
                 // Older drafts apply `items` from the first item on.
                 let older = self
@@ -212,7 +214,7 @@ impl<'a> Schemas<'a> {
             }
             "uniqueItems" => match document[keyword] {
                 Json::Bool(is_unique) => arrays.unique = is_unique.then_some(keyword),
-                _ => return Err(Refusal::new("must be true or false")),
+                _ => return Err(Refusal::invalid("must be true or false")),
             },
             "contains" => {
                 let min =
@@ -317,14 +319,14 @@ impl<'a> Schemas<'a> {
     pub fn text(&self, at: At) -> Outcome<&'a str> {
         self.document
             .text(at)
-            .ok_or_else(|| Refusal::new("has something else where a string belongs"))
+            .ok_or_else(|| Refusal::invalid("has something else where a string belongs"))
     }
 
     pub fn list(&self, at: At) -> Outcome<&'a [At]> {
         if let Json::Array(items) = &self.document[at] {
             Ok(items)
         } else {
-            Err(Refusal::new("must be an array"))
+            Err(Refusal::invalid("must be an array"))
         }
     }
 
@@ -332,7 +334,7 @@ impl<'a> Schemas<'a> {
         if let Json::Object(members) = &self.document[at] {
             Ok(members)
         } else {
-            Err(Refusal::new("must be an object"))
+            Err(Refusal::invalid("must be an object"))
         }
     }
 
@@ -342,18 +344,19 @@ impl<'a> Schemas<'a> {
 
     fn number(&self, at: At) -> Outcome<Decimal> {
         let Json::Number(text) = self.document[at] else {
-            return Err(Refusal::new("must be a number"));
+            return Err(Refusal::invalid("must be a number"));
         };
         let limit = limits::NUMBER_DIGITS;
-        Decimal::parse(text)
-            .ok_or_else(|| Refusal::new(format!("has a number of over {limit} digits, the limit")))
+        Decimal::parse(text).ok_or_else(|| {
+            Refusal::over_limit(format!("has a number of over {limit} digits, the limit"))
+        })
     }
 
     /// `None` for a count that no text will reach.
     fn most(&self, at: At) -> Outcome<Option<u32>> {
         let count = self.number(at).map_err(|refusal| refusal.or_of(at))?;
         if count.is_negative() || count.scale() > 0 {
-            return Err(Refusal::new("must be a whole number, 0 or more").or_of(at));
+            return Err(Refusal::invalid("must be a whole number, 0 or more").or_of(at));
         }
         Ok(count
             .scaled(0)
@@ -363,7 +366,8 @@ impl<'a> Schemas<'a> {
 
     fn least(&self, at: At) -> Outcome<u32> {
         let limit = limits::REPEAT_COUNT;
-        self.most(at)?
-            .ok_or_else(|| Refusal::new(format!("must be below the limit of {limit}")).or_of(at))
+        self.most(at)?.ok_or_else(|| {
+            Refusal::over_limit(format!("must be below the limit of {limit}")).or_of(at)
+        })
     }
 }

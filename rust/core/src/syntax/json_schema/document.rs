@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 
-use crate::error::{Error, Result};
-use crate::limits;
-use crate::place::{Place, is_hidden};
+use crate::error::limits;
+use crate::error::place::is_hidden;
+use crate::error::{Kind, Result};
 
 /// A value in a [`Document`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,15 +48,16 @@ impl<'a> std::ops::Index<At> for Document<'a> {
 impl<'a> Document<'a> {
     /// `serde_json` checks the syntax, so the scan here need only find where each value ends.
     pub fn parse(text: &'a str) -> Result<Self> {
-        let fault =
-            |byte, message: &str| Error::Constraint(Place::new(text, byte).annotate(message));
+        let fault = |kind: Kind, byte, message: &str| kind.fault(message).at(text, byte);
         if let Err(error) = serde_json::from_str::<IgnoredAny>(text) {
             let message = error.to_string();
             let cause = message.split(" at line ").next().unwrap_or_default();
             return Err(fault(
+                Kind::Syntax,
                 offset_of(text, &error),
                 &format!("the schema is not JSON: {cause}"),
-            ));
+            )
+            .into());
         }
         let bytes = text.as_bytes();
         let (mut entries, mut open) =
@@ -72,10 +73,9 @@ impl<'a> Document<'a> {
                     open.pop();
                     continue;
                 }
-                b'"' => Json::String(
-                    read_string(text, &mut end)
-                        .ok_or_else(|| fault(start, "this string has a lone surrogate"))?,
-                ),
+                b'"' => Json::String(read_string(text, &mut end).ok_or_else(|| {
+                    fault(Kind::Syntax, start, "this string has a lone surrogate")
+                })?),
                 b'-' | b'0'..=b'9' | b'a'..=b'z' => {
                     end += bytes[end..].iter().take_while(|b| !b",]} \t\r\n".contains(b)).count();
                     match byte {
@@ -102,9 +102,11 @@ impl<'a> Document<'a> {
             if open.len() > limits::SCHEMA_DEPTH {
                 let limit = limits::SCHEMA_DEPTH;
                 return Err(fault(
+                    Kind::Limit,
                     start,
                     &format!("the schema nests deeper than the limit of {limit}"),
-                ));
+                )
+                .into());
             }
         }
         Ok(Document(entries))
@@ -148,14 +150,19 @@ impl<'a> Document<'a> {
 
     /// The JSON Pointer of `at`, as a fragment that is safe to print.
     pub fn pointer(&self, at: At) -> String {
+        format!("#{}", printable(&self.exact_pointer(at)))
+    }
+
+    /// The JSON Pointer itself, for programs.
+    pub fn exact_pointer(&self, at: At) -> String {
         let step = |at: At| {
             Some(match &self[self.parent(at)?] {
                 Json::Array(items) => items.partition_point(|item| item.0 < at.0).to_string(),
-                _ => printable(&self.key(at).replace('~', "~0").replace('/', "~1")),
+                _ => self.key(at).replace('~', "~0").replace('/', "~1"),
             })
         };
         let mut steps: Vec<String> =
-            self.ancestry(at).filter_map(step).chain(["#".into()]).collect();
+            self.ancestry(at).filter_map(step).chain([String::new()]).collect();
         steps.reverse();
         steps.join("/")
     }

@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::pattern::Pattern;
 use super::{Outcome, Refusal};
-use crate::automaton::{CharSet, Expr, ExprId, Exprs};
 use crate::constraint::Constraint;
+use crate::expr::{CharSet, Expr, ExprId, Exprs};
 use crate::syntax::regex;
 
 struct Format {

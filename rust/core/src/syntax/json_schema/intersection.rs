@@ -10,7 +10,7 @@ use super::shape::{
     Arrays, Bound, Count, Numbers, Objects, Property, Rule, Shape, Shapes, Strings, Witness,
 };
 use super::{Outcome, Refusal};
-use crate::limits;
+use crate::error::limits;
 
 /// The members of both lists, each once.
 fn merged<T: Clone + PartialEq>(a: &[T], b: &[T]) -> Vec<T> {
@@ -21,7 +21,9 @@ fn merged<T: Clone + PartialEq>(a: &[T], b: &[T]) -> Vec<T> {
 pub(super) fn check_growth(alternatives: usize, given: usize) -> Outcome<()> {
     let limit = limits::SCHEMA_ALTERNATIVES;
     if alternatives > limit.max(given) {
-        return Err(Refusal::new(format!("splits into over {limit} alternatives, the limit")));
+        return Err(Refusal::over_limit(format!(
+            "splits into over {limit} alternatives, the limit"
+        )));
     }
     Ok(())
 }

@@ -21,8 +21,8 @@ mod unsatisfiable;
 mod write;
 
 use crate::constraint::Constraint;
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::error::limits;
+use crate::error::{Error, Fault, Kind, Result};
 use document::{At, Document};
 use schemas::Schemas;
 use write::Writer;
@@ -59,8 +59,10 @@ pub fn compile(source: &str, options: &Options) -> Result<(Constraint, Vec<Strin
     let root = root.map_err(|refusal| {
         let can_be_dropped =
             !options.lenient && refusal.keyword.is_some() && writer.schemas.spend(0).is_ok();
-        let hint = if can_be_dropped { " (the `lenient` option would drop it)" } else { "" };
-        Error::Constraint(refusal.describe(&document) + hint)
+        let hint = can_be_dropped.then(|| "the `lenient` option would drop it".to_string());
+        let advice = hint.as_ref().map_or(String::new(), |hint| format!(" ({hint})"));
+        let pointer = refusal.keyword.or(refusal.schema).map(|at| document.exact_pointer(at));
+        Fault { pointer, hint, ..refusal.kind.fault(refusal.describe(&document) + &advice) }
     })?;
     let constraint =
         Constraint::new_or(writer.exprs, root, |_| unsatisfiable::explain(new_writer()))?;
@@ -104,13 +106,23 @@ type Outcome<T> = Result<T, Refusal>;
 struct Refusal {
     /// It completes a sentence that begins with the keyword.
     reason: String,
+    kind: Kind,
     keyword: Option<At>,
     schema: Option<At>,
 }
 
 impl Refusal {
     fn new(reason: impl Into<String>) -> Self {
-        Refusal { reason: reason.into(), keyword: None, schema: None }
+        Refusal { reason: reason.into(), kind: Kind::Unsupported, keyword: None, schema: None }
+    }
+
+    /// The schema itself is wrong.
+    fn invalid(reason: impl Into<String>) -> Self {
+        Refusal { kind: Kind::Invalid, ..Self::new(reason) }
+    }
+
+    fn over_limit(reason: impl Into<String>) -> Self {
+        Refusal { kind: Kind::Limit, ..Self::new(reason) }
     }
 
     fn or_of(self, keyword: At) -> Self {
@@ -133,6 +145,7 @@ impl Refusal {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Refusal::new(format!("can't be enforced: {error}"))
+        let kind = if let Error::Constraint(fault) = &error { fault.kind } else { Kind::Limit };
+        Refusal { kind, ..Refusal::new(format!("can't be enforced: {error}")) }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::ecma;
 use super::shape::Count;
-use crate::automaton::{Expr, ExprId, Exprs};
+use crate::expr::{Expr, ExprId, Exprs};
 use crate::syntax::regex;
 
 #[derive(Debug)]

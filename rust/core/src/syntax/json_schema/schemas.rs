@@ -12,7 +12,7 @@ use super::shape::{Shape, Shapes, Strings};
 use super::{Draft, Options, Outcome, Refusal};
 use crate::automaton::Lowered;
 use crate::constraint::lower_plainly;
-use crate::limits;
+use crate::error::limits;
 
 /// How far into items and members we look to show that a schema is empty.
 const PROBE_DEPTH: usize = 6;
@@ -98,7 +98,7 @@ impl<'a> Schemas<'a> {
         self.work_left = self.work_left.saturating_sub(work);
         if self.work_left == 0 {
             let limit = limits::SCHEMA_WORK;
-            return Err(Refusal::new(format!(
+            return Err(Refusal::over_limit(format!(
                 "takes over {limit} steps to enforce exactly, the limit"
             )));
         }
@@ -140,7 +140,7 @@ impl<'a> Schemas<'a> {
             Json::Object(_) => Ok(self.intern(Formula::Source(at))),
             _ => {
                 let place = self.document.pointer(at);
-                Err(Refusal::new(format!(
+                Err(Refusal::invalid(format!(
                     "needs a schema, which is an object or a boolean, at {place}"
                 )))
             }
@@ -198,7 +198,7 @@ impl<'a> Schemas<'a> {
         match &self.progress[id.0 as usize] {
             Progress::Done(shapes) => return Ok(shapes.clone()),
             Progress::Open => {
-                return Err(Refusal::new(
+                return Err(Refusal::invalid(
                     "leads back to itself without entering an item or a member",
                 ));
             }
@@ -332,7 +332,7 @@ impl<'a> Schemas<'a> {
             return Ok(false);
         };
         automaton.begin_step();
-        let end = automaton.run(roots[0], text.as_bytes()).map_err(crate::Error::from)?;
+        let end = automaton.run(roots[0], text.as_bytes()).map_err(crate::error::Error::from)?;
         Ok(automaton.terms.is_accepting(end))
     }
 }

@@ -7,11 +7,14 @@ use super::document::At;
 use super::schemas::Schemas;
 use super::write::Writer;
 use crate::constraint::lower_plainly;
+use crate::error::{Fault, Kind};
 
-pub(super) fn explain(mut writer: Writer) -> String {
+pub(super) fn explain(mut writer: Writer) -> Fault {
     let (at, is_endless) = innermost_cause(&mut writer).unwrap_or((At::ROOT, false));
     let cause = if is_endless { ": each would have to contain another, without end" } else { "" };
-    format!("no value satisfies the schema at {}{cause}", writer.schemas.document.pointer(at))
+    let document = writer.schemas.document;
+    let message = format!("no value satisfies the schema at {}{cause}", document.pointer(at));
+    Fault { pointer: Some(document.exact_pointer(at)), ..Kind::Empty.fault(message) }
 }
 
 /// Follows the empty parts that a value can't do without, and tells whether they form a cycle.

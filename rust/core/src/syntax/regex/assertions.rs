@@ -10,8 +10,8 @@ use regex_syntax::hir::{Hir, HirKind, Look, LookSet};
 use regex_syntax::{is_word_byte, is_word_character};
 
 use super::characters;
-use crate::automaton::{CharSet, ExprId, Exprs};
-use crate::limits;
+use crate::error::limits;
+use crate::expr::{CharSet, ExprId, Exprs};
 
 /// A kind of character, as one of its members. `None` is the edge of the text.
 type Kind = Option<char>;

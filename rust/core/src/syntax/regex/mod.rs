@@ -6,32 +6,31 @@ use regex_syntax::ast::{self, Ast, ClassSetItem, RepetitionKind, RepetitionRange
 use regex_syntax::hir::translate::Translator;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
-use crate::automaton::{CharSet, ExprId, Exprs};
 use crate::constraint::Constraint;
-use crate::error::{Error, Result};
-use crate::limits;
-use crate::place::Place;
+use crate::error::limits;
+use crate::error::{Kind, Result};
+use crate::expr::{CharSet, ExprId, Exprs};
 
 /// The texts that `pattern` matches from their first character to their last.
 pub fn compile(pattern: &str) -> Result<Constraint> {
     super::check_size("pattern", pattern.len())?;
-    let hir = parse(pattern).map_err(|fault| {
-        Error::Constraint(Place::new(pattern, fault.offset).annotate(fault.message))
-    })?;
+    let hir = parse(pattern)
+        .map_err(|fault| fault.kind.fault(fault.message).at(pattern, fault.offset))?;
     let mut exprs = Exprs::default();
-    let root = texts(&mut exprs, &hir, ExprId::EMPTY).map_err(Error::Constraint)?;
-    Constraint::new_or(exprs, root, |_| "no text matches this pattern".into())
+    let root = texts(&mut exprs, &hir, ExprId::EMPTY).map_err(|why| Kind::Limit.error(why))?;
+    Constraint::new_or(exprs, root, |_| Kind::Empty.fault("no text matches this pattern"))
 }
 
 /// What is wrong with a pattern, and at which byte.
 pub(super) struct Fault {
+    pub kind: Kind,
     pub message: String,
     pub offset: usize,
 }
 
 impl Fault {
-    fn new(message: impl ToString, span: &ast::Span) -> Self {
-        Fault { message: message.to_string(), offset: span.start.offset }
+    fn new(kind: Kind, message: impl ToString, span: &ast::Span) -> Self {
+        Fault { kind, message: message.to_string(), offset: span.start.offset }
     }
 }
 
@@ -39,13 +38,21 @@ impl Fault {
 pub(super) fn parse(pattern: &str) -> Result<Hir, Fault> {
     let mut parser = ast::parse::ParserBuilder::new().nest_limit(limits::PATTERN_DEPTH).build();
     let ast = parser.parse(pattern).map_err(|error| match error.kind() {
-        ast::ErrorKind::UnsupportedLookAround => {
-            Fault::new("look-around (lookahead and lookbehind) is not supported", error.span())
+        ast::ErrorKind::UnsupportedLookAround => Fault::new(
+            Kind::Unsupported,
+            "look-around (lookahead and lookbehind) is not supported",
+            error.span(),
+        ),
+        kind @ ast::ErrorKind::UnsupportedBackreference => {
+            Fault::new(Kind::Unsupported, kind, error.span())
         }
-        kind => Fault::new(kind, error.span()),
+        kind @ ast::ErrorKind::NestLimitExceeded(_) => Fault::new(Kind::Limit, kind, error.span()),
+        kind => Fault::new(Kind::Syntax, kind, error.span()),
     })?;
     ast::visit(&ast, SizeCheck::default())?;
-    Translator::new().translate(pattern, &ast).map_err(|e| Fault::new(e.kind(), e.span()))
+    Translator::new()
+        .translate(pattern, &ast)
+        .map_err(|e| Fault::new(Kind::Syntax, e.kind(), e.span()))
 }
 
 /// Applies the limits while places are still known, and before any class is spelt out.
@@ -60,6 +67,7 @@ impl SizeCheck {
         self.named_classes += 1;
         if self.named_classes > limit {
             return Err(Fault::new(
+                Kind::Limit,
                 format!("there are over {limit} named classes, the limit"),
                 span,
             ));
@@ -82,9 +90,13 @@ impl ast::Visitor for SizeCheck {
         match ast {
             Ast::ClassPerl(_) | Ast::ClassUnicode(_) => self.count_named_class(ast.span()),
             Ast::Repetition(repeat) => match repeat.op.kind {
-                RepetitionKind::Range(Exactly(n) | AtLeast(n) | Bounded(_, n)) if n > limit => Err(
-                    Fault::new(format!("this count is over the limit of {limit}"), &repeat.op.span),
-                ),
+                RepetitionKind::Range(Exactly(n) | AtLeast(n) | Bounded(_, n)) if n > limit => {
+                    Err(Fault::new(
+                        Kind::Limit,
+                        format!("this count is over the limit of {limit}"),
+                        &repeat.op.span,
+                    ))
+                }
                 _ => Ok(()),
             },
             _ => Ok(()),

@@ -11,8 +11,8 @@ use super::super::decimal::Decimal;
 use super::super::schemas::SchemaId;
 use super::super::shape::{Arrays, Count, Numbers, Shape, Strings};
 use super::Writer;
-use crate::automaton::ExprId;
-use crate::limits;
+use crate::error::limits;
+use crate::expr::ExprId;
 
 /// How far an array has come: its length and each tally, as far as they still make a difference.
 type Progress = (usize, Vec<u32>);

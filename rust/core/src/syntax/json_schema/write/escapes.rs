@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::automaton::{CharSet, ExprId, Exprs};
+use crate::expr::{CharSet, ExprId, Exprs};
 
 const SHORT_ESCAPES: [(char, char); 7] = [
     ('"', '"'),

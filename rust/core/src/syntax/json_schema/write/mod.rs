@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use super::Outcome;
 use super::schemas::{SchemaId, Schemas};
 use super::shape::Shape;
-use crate::automaton::{CharSet, ExprId, Exprs};
+use crate::expr::{CharSet, ExprId, Exprs};
 use escapes::Speller;
 
 /// Values nested deeper than this are put off, which bounds the stack.

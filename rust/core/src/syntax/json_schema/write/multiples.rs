@@ -5,8 +5,8 @@ use super::super::shape::Numbers;
 use super::super::{Outcome, Refusal};
 use super::Writer;
 use super::numbers::digits;
-use crate::automaton::{ExprId, Exprs};
-use crate::limits;
+use crate::error::limits;
+use crate::expr::{ExprId, Exprs};
 
 /// A number, and whether it must divide the value or must not.
 type Divisor<'a> = (&'a Decimal, bool);
@@ -53,7 +53,9 @@ impl Remainders {
     fn new(divisors: &[Divisor]) -> Outcome<Self> {
         let limit = limits::MULTIPLE_STATES;
         let too_large = || {
-            Refusal::new(format!("needs over {limit} states to track its remainders, the limit"))
+            Refusal::over_limit(format!(
+                "needs over {limit} states to track its remainders, the limit"
+            ))
         };
         let scale = divisors.iter().map(|divisor| divisor.0.scale()).max().unwrap_or(0);
         let scaled = |&(size, divides): &Divisor| {

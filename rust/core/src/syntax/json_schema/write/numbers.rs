@@ -4,7 +4,7 @@ use super::super::Outcome;
 use super::super::decimal::Decimal;
 use super::super::shape::{Bound, Numbers};
 use super::Writer;
-use crate::automaton::{CharSet, ExprId, Exprs};
+use crate::expr::{CharSet, ExprId, Exprs};
 
 /// Enough for every float.
 const EXPONENT_DIGITS: u32 = 3;

@@ -7,8 +7,8 @@ use super::super::schemas::SchemaId;
 use super::super::shape::{Count, Objects, Property, Rule, Shape, Strings};
 use super::super::{Outcome, Refusal};
 use super::Writer;
-use crate::automaton::ExprId;
 use crate::constraint::lower_plainly;
+use crate::expr::ExprId;
 
 /// What the members that are still to come must do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +58,7 @@ impl<'a> Writer<'a> {
             return Ok(ExprId::NOTHING);
         }
         if objects.witnesses.len() >= u32::BITS as usize {
-            return Err(Refusal::new("negates too many conditions on extra properties"));
+            return Err(Refusal::over_limit("negates too many conditions on extra properties"));
         }
         let regions = self.regions(objects)?;
         let start = Need {
@@ -325,7 +325,7 @@ fn ties(objects: &Objects) -> Outcome<Vec<Ties>> {
         let later = &mut ties[dependent.max(needed)];
         if later.own_bit == 0 {
             let too_many = || {
-                Refusal::new(format!(
+                Refusal::over_limit(format!(
                     "has dependencies on over {} properties, the limit",
                     u64::BITS
                 ))

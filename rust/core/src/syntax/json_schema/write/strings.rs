@@ -4,7 +4,7 @@ use super::super::Outcome;
 use super::super::pattern::Pattern;
 use super::super::shape::{Count, Strings};
 use super::Writer;
-use crate::automaton::{CharSet, Expr, ExprId};
+use crate::expr::{CharSet, Expr, ExprId};
 
 /// Closing an operand takes a pass over the whole pattern.
 const MOST_OPERANDS: usize = 32;

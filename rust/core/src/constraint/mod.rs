@@ -1,15 +1,15 @@
 //! A set of texts. It is immutable and knows no vocabulary.
 
+mod sample;
+mod verdict;
+
 use std::sync::{Arc, Mutex};
 
-use crate::automaton::{
-    Alphabet, Automaton, ByteSet, Expr, ExprId, Exprs, Lowered, Symbol, Term, TokenName,
-    TokenPattern, TokenSource, lower,
-};
-use crate::engine::{Compiled, Engine, lock};
-use crate::error::{Error, Result};
-use crate::mask::Masker;
-use crate::vocabulary::Vocabulary;
+use crate::automaton::{Automaton, Lowered, Term, lower};
+use crate::error::{Fault, Kind, Result};
+use crate::expr::{Alphabet, ByteSet, Expr, ExprId, Exprs, TokenName, TokenPattern, TokenSource};
+use crate::sync::lock;
+pub use verdict::Mismatch;
 
 const EVERY_BYTE: Alphabet = Alphabet::Bytes(ByteSet::ALL);
 
@@ -24,7 +24,6 @@ pub struct Constraint {
     pub(crate) plain: Arc<Lowered>,
     /// The states that judging texts has visited.
     reader: Mutex<Option<Automaton>>,
-    compiled: Mutex<Vec<Arc<Compiled>>>,
 }
 
 /// Stands in for a vocabulary: each terminal is the same token, which has no text.
@@ -47,14 +46,14 @@ pub(crate) fn lower_plainly(exprs: &Exprs, roots: &[ExprId]) -> Result<Lowered> 
 
 impl Constraint {
     pub(crate) fn new(exprs: Exprs, root: ExprId) -> Result<Self> {
-        Self::new_or(exprs, root, |_| "no text satisfies this constraint".into())
+        Self::new_or(exprs, root, |_| Kind::Empty.fault("no text satisfies this constraint"))
     }
 
     /// If no text matches, the error is `complain` of the rules that match none, innermost first.
     pub(crate) fn new_or(
         exprs: Exprs,
         root: ExprId,
-        complain: impl FnOnce(&[ExprId]) -> String,
+        complain: impl FnOnce(&[ExprId]) -> Fault,
     ) -> Result<Self> {
         let plain = lower_plainly(&exprs, &[root])?;
         // What a terminal shares with another constraint is known only with the vocabulary.
@@ -62,15 +61,9 @@ impl Constraint {
             exprs.iter().any(|expr| matches!(expr, Expr::And(_))) && needs_vocabulary(&exprs, root)
         };
         if !plain.roots[0].is_live() && !is_unsure() {
-            return Err(Error::Constraint(complain(&plain.dead_rules)));
+            return Err(complain(&plain.dead_rules).into());
         }
-        Ok(Constraint {
-            exprs,
-            root,
-            plain: Arc::new(plain),
-            reader: Mutex::default(),
-            compiled: Mutex::default(),
-        })
+        Ok(Constraint { exprs, root, plain: Arc::new(plain), reader: Mutex::default() })
     }
 
     pub(crate) fn import_into(&self, exprs: &mut Exprs) -> ExprId {
@@ -81,7 +74,9 @@ impl Constraint {
         let mut exprs = Exprs::default();
         let parts = parts.iter().map(|part| part.import_into(&mut exprs)).collect();
         let root = join(&mut exprs, parts);
-        Self::new_or(exprs, root, |_| "no text satisfies all of these constraints at once".into())
+        Self::new_or(exprs, root, |_| {
+            Kind::Empty.fault("no text satisfies all of these constraints at once")
+        })
     }
 
     /// The texts that satisfy every part.
@@ -107,7 +102,7 @@ impl Constraint {
         let root = self.plain.roots[0];
         if !root.is_live() || self.plain.automaton.has_token_terminals(root) {
             let message = "this grammar has token terminals, which only a Matcher can resolve";
-            return Err(Error::Constraint(message.into()));
+            return Err(Kind::Unsupported.error(message));
         }
         // Taken out, so that other threads need not wait for this one.
         let spare = lock(&self.reader).take();
@@ -119,52 +114,21 @@ impl Constraint {
         outcome
     }
 
-    pub(crate) fn compiled_for(&self, engine: &Arc<Engine>) -> Result<Arc<Compiled>> {
-        let mut known = lock(&self.compiled);
-        known.retain(|compiled| compiled.engine.strong_count() > 0);
-        if let Some(compiled) =
-            known.iter().find(|known| known.engine.as_ptr() == Arc::as_ptr(engine))
-        {
-            return Ok(compiled.clone());
-        }
-        let compiled = Arc::new(Compiled::new(engine, self.lowered_for(engine.vocabulary())?));
-        known.push(compiled.clone());
-        Ok(compiled)
+    /// Whether what it matches depends on the ids of a vocabulary.
+    pub(crate) fn has_terminals(&self) -> bool {
+        self.exprs.iter().any(|expr| matches!(expr, Expr::Token(_)))
     }
 
-    fn lowered_for(&self, vocabulary: &Vocabulary) -> Result<Arc<Lowered>> {
-        if vocabulary.alphabet == EVERY_BYTE
-            && !self.exprs.iter().any(|expr| matches!(expr, Expr::Token(_)))
-        {
+    /// Its terms where only `alphabet` can be spelt.
+    pub(crate) fn lowered(
+        &self,
+        alphabet: &Alphabet,
+        tokens: &dyn TokenSource,
+    ) -> Result<Arc<Lowered>> {
+        if *alphabet == EVERY_BYTE && !self.has_terminals() {
             return Ok(self.plain.clone());
         }
-        let mut lowered = lower(&self.exprs, &[self.root], &vocabulary.alphabet, vocabulary)?;
-        let Lowered { automaton, roots, spellable, .. } = &mut lowered;
-        if spellable.is_some() && automaton.has_token_terminals(roots[0]) {
-            let message = "token terminals need a vocabulary in which each byte, or each character, of a token is also a token";
-            return Err(Error::Constraint(message.into()));
-        }
-        if !Masker::can_finish(automaton, *spellable, roots[0])? {
-            return Err(Error::Constraint(self.why_unspellable(vocabulary)));
-        }
-        Ok(Arc::new(lowered))
-    }
-
-    fn why_unspellable(&self, vocabulary: &Vocabulary) -> String {
-        let example =
-            self.plain.automaton.clone().completion(self.plain.roots[0]).unwrap_or_default();
-        let byte =
-            |symbol: &Symbol| if let Symbol::Byte(byte) = *symbol { Some(byte) } else { None };
-        let bytes: Vec<u8> = example.iter().filter_map(byte).collect();
-        let cause =
-            match String::from_utf8_lossy(&bytes).chars().find(|&c| !vocabulary.can_spell(c)) {
-                Some(c) => format!(": it has no token for {c:?} (U+{:04X})", u32::from(c)),
-                None if bytes.len() < example.len() => {
-                    ": a token terminal names only end tokens, or ids that it lacks".into()
-                }
-                None => String::new(),
-            };
-        format!("this vocabulary can spell no text that satisfies the constraint{cause}")
+        lower(&self.exprs, &[self.root], alphabet, tokens).map(Arc::new)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::engine::lock;
+use super::matcher::Matcher;
 use crate::error::Result;
-use crate::matcher::Matcher;
+use crate::sync::lock;
 
 /// Starting a thread costs as much as a hundred cached masks, so only a batch that has already
 /// taken this long gets any.

@@ -4,8 +4,8 @@ use fastrand::Rng;
 
 use crate::automaton::{Automaton, Term};
 use crate::constraint::Constraint;
+use crate::error::limits;
 use crate::error::{Error, Limited, Result};
-use crate::limits;
 
 /// After at most this many free choices, the text takes the quickest way to an end.
 const FREE_CHOICES: usize = 120;

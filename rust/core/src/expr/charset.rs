@@ -6,7 +6,7 @@ use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::place::is_hidden;
+use crate::error::place::is_hidden;
 
 /// A set of Unicode scalar values, as sorted, disjoint, inclusive ranges.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Default)]

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use super::engine::{Caches, Compiled, Engine, Generation};
+use super::handle::Handle;
+use super::history::{State, Step};
 use crate::automaton::{Symbol, Term};
-use crate::budget::Witness;
-use crate::constraint::Constraint;
-use crate::engine::{Compiled, Engine, Generation, lock};
+use crate::budget::{Planner, Witness};
+use crate::error::limits;
 use crate::error::{Error, Limited, Result};
-use crate::history::{State, Step};
-use crate::limits;
 use crate::mask::{self, Masker};
-use crate::vocabulary::Vocabulary;
+use crate::sync::lock;
+use crate::vocabulary::{Vocabulary, checked_end_tokens};
 
 /// Cloning forks it, in constant time. An error always leaves it as it was.
 #[derive(Debug, Clone)]
@@ -19,6 +20,7 @@ pub struct Matcher {
     compiled: Arc<Compiled>,
     generation: Arc<Generation>,
     max_tokens: Option<usize>,
+    end_tokens: Arc<[u32]>,
     first: Arc<Step>,
     latest: Arc<Step>,
 }
@@ -26,17 +28,29 @@ pub struct Matcher {
 impl Matcher {
     /// With `max_tokens`, every path through the masks ends a text within that many tokens.
     pub fn new(
-        constraint: &Constraint,
+        constraint: &Handle,
         engine: &Arc<Engine>,
         max_tokens: Option<usize>,
     ) -> Result<Self> {
-        let compiled = constraint.compiled_for(engine)?;
+        Self::ending_with(constraint, engine, max_tokens, engine.vocabulary().end_tokens())
+    }
+
+    /// As `new`, with `end_tokens` in place of the vocabulary's.
+    pub fn ending_with(
+        constraint: &Handle,
+        engine: &Arc<Engine>,
+        max_tokens: Option<usize>,
+        end_tokens: &[u32],
+    ) -> Result<Self> {
+        let end_tokens = checked_end_tokens(end_tokens, engine.vocabulary().size())?;
+        let engine = &engine.ending_with(&end_tokens)?;
+        let compiled = constraint.compiled_for(engine, &end_tokens)?;
         let generation = engine.generation(&compiled);
         let vocabulary = engine.vocabulary();
         let (term, is_opening) = (compiled.lowered.roots[0], vocabulary.spells_openings_apart());
         let plan = |budget| {
-            engine.with_masker(&generation, |masker| {
-                masker.first_witness(vocabulary, term, is_opening, budget)
+            engine.with_caches(&generation, |caches| {
+                caches.planner().first_witness(vocabulary, term, is_opening, budget)
             })
         };
         let witness = max_tokens.map(plan).transpose()?;
@@ -52,6 +66,7 @@ impl Matcher {
             compiled,
             generation,
             max_tokens,
+            end_tokens,
             latest: first.clone(),
             first,
         })
@@ -64,7 +79,7 @@ impl Matcher {
 
     /// Whether the text so far is complete.
     pub fn is_accepting(&self) -> bool {
-        lock(&self.generation.masker).automaton.terms.is_accepting(self.latest.state.term)
+        lock(&self.generation.caches).masker.automaton.terms.is_accepting(self.latest.state.term)
     }
 
     /// Whether an end token was taken.
@@ -104,16 +119,19 @@ impl Matcher {
         let (row, beyond) = row.split_at_mut(self.vocabulary().mask_words());
         let (state, context, left) =
             (&self.latest.state, self.engine.context(), self.tokens_left());
-        let (mask, is_accepting) = self.engine.with_masker(&self.generation, |masker| {
+        let (mask, is_accepting) = self.engine.with_caches(&self.generation, |caches| {
             let mask = match left {
                 _ if state.is_finished => None,
                 Some(0) => None,
-                Some(left) => {
-                    Some(masker.mask_within(context, state.term, state.is_opening, left - 1)?)
-                }
-                None => Some(masker.mask(context, state.term, state.is_opening)?),
+                Some(left) => Some(caches.planner().mask_within(
+                    context,
+                    state.term,
+                    state.is_opening,
+                    left - 1,
+                )?),
+                None => Some(caches.masker.mask(context, state.term, state.is_opening)?),
             };
-            Limited::Ok((mask, masker.automaton.terms.is_accepting(state.term)))
+            Limited::Ok((mask, caches.masker.automaton.terms.is_accepting(state.term)))
         })?;
         beyond.fill(0);
         match mask {
@@ -124,7 +142,7 @@ impl Matcher {
             mask::set(row, token);
         }
         if is_accepting {
-            context.vocabulary.end_tokens().iter().for_each(|&token| mask::set(row, token));
+            self.end_tokens.iter().for_each(|&token| mask::set(row, token));
         }
         Ok(())
     }
@@ -132,8 +150,9 @@ impl Matcher {
     /// Takes `token` if the mask allows it, and says whether it did.
     pub fn advance(&mut self, token: u32) -> Result<bool> {
         self.vocabulary().check_token(token)?;
-        let next =
-            self.engine.with_masker(&self.generation, |masker| self.state_after(masker, token))?;
+        let next = self
+            .engine
+            .with_caches(&self.generation, |caches| self.state_after(caches.planner(), token))?;
         let Some(state) = next else { return Ok(false) };
         self.latest = self.latest.then(token, state);
         // Moving only now keeps a state's mask and its next step in one generation, where they
@@ -145,9 +164,10 @@ impl Matcher {
     }
 
     #[inline]
-    fn state_after(&self, masker: &mut Masker, token: u32) -> Limited<Option<State>> {
+    fn state_after(&self, mut planner: Planner, token: u32) -> Limited<Option<State>> {
+        let masker = &mut *planner.masker;
         let (state, vocabulary) = (&self.latest.state, self.vocabulary());
-        if vocabulary.end_tokens().contains(&token) {
+        if self.end_tokens.contains(&token) {
             let is_accepting = masker.automaton.terms.is_accepting(state.term);
             return Ok(is_accepting.then_some(State {
                 is_finished: true,
@@ -166,15 +186,15 @@ impl Matcher {
         let mut next =
             State { term, is_opening: state.is_opening && text.is_none(), witness: None, ..*state };
         if let Some(left) = self.tokens_left()
-            && !masker.has_room(term, next.is_opening, left - 1)
+            && !planner.has_room(term, next.is_opening, left - 1)
         {
             next.witness = match state.witness.as_ref().and_then(|witness| witness.after(token)) {
-                None => masker.witness_within(vocabulary, term, next.is_opening, left - 1)?,
+                None => planner.witness_within(vocabulary, term, next.is_opening, left - 1)?,
                 kept => kept,
             };
             if let (None, Some(text)) = (&next.witness, text) {
                 let start = (state.term, state.is_opening);
-                next.witness = masker.witness_without_cap(vocabulary, start, text, left - 1)?;
+                next.witness = planner.witness_without_cap(vocabulary, start, text, left - 1)?;
             }
             return Ok(next.witness.is_some().then_some(next));
         }
@@ -223,33 +243,40 @@ impl Matcher {
     /// The bytes that every completion begins with.
     pub fn forced_bytes(&self) -> Result<Vec<u8>> {
         let mut term = self.latest.state.term;
-        self.engine.with_masker(&self.generation, |Masker { automaton, .. }| {
-            let mut forced = Vec::new();
-            while !automaton.terms.is_accepting(term) && forced.len() < limits::FORCED_BYTES {
-                let tokens = automaton.named_tokens().into_iter().map(Symbol::Token);
-                let mut only = None;
-                for symbol in automaton.first_bytes(term)?.iter().map(Symbol::Byte).chain(tokens) {
-                    match (symbol, automaton.step(term, symbol)?) {
-                        (_, Term::DEAD) => {}
-                        (Symbol::Byte(byte), next) if only.is_none() => only = Some((byte, next)),
-                        _ => return Ok(forced),
+        self.engine.with_caches(
+            &self.generation,
+            |Caches { masker: Masker { automaton, .. }, .. }| {
+                let mut forced = Vec::new();
+                while !automaton.terms.is_accepting(term) && forced.len() < limits::FORCED_BYTES {
+                    let tokens = automaton.named_tokens().into_iter().map(Symbol::Token);
+                    let mut only = None;
+                    for symbol in
+                        automaton.first_bytes(term)?.iter().map(Symbol::Byte).chain(tokens)
+                    {
+                        match (symbol, automaton.step(term, symbol)?) {
+                            (_, Term::DEAD) => {}
+                            (Symbol::Byte(byte), next) if only.is_none() => {
+                                only = Some((byte, next))
+                            }
+                            _ => return Ok(forced),
+                        }
                     }
+                    let Some((byte, next)) = only else { break };
+                    forced.push(byte);
+                    term = next;
                 }
-                let Some((byte, next)) = only else { break };
-                forced.push(byte);
-                term = next;
-            }
-            Ok(forced)
-        })
+                Ok(forced)
+            },
+        )
     }
 
     /// The latest state's witness, written out. Lengths under a product depend on the order of
     /// the searches, so another generation could not be trusted to find one again.
-    fn explicit_witness(&self, masker: &mut Masker) -> Limited<Option<Witness>> {
+    fn explicit_witness(&self, mut planner: Planner) -> Limited<Option<Witness>> {
         let state = &self.latest.state;
         match (self.tokens_left(), &state.witness) {
             (Some(left), None) => {
-                masker.witness_within(self.vocabulary(), state.term, state.is_opening, left)
+                planner.witness_within(self.vocabulary(), state.term, state.is_opening, left)
             }
             (_, witness) => Ok(witness.clone()),
         }
@@ -260,14 +287,18 @@ impl Matcher {
         let current = self.engine.generation(&self.compiled);
         let state = {
             // Always the older lock first, so that two matchers can't wait for each other.
-            let (mut old, mut new) = (lock(&self.generation.masker), lock(&current.masker));
-            old.automaton.begin_step();
-            new.automaton.begin_step();
+            let (mut old, mut new) = (lock(&self.generation.caches), lock(&current.caches));
+            old.masker.automaton.begin_step();
+            new.masker.automaton.begin_step();
             let origin = &self.compiled.lowered.automaton;
             State {
-                term: new.automaton.adopt(origin, &old.automaton, self.latest.state.term)?,
+                term: new.masker.automaton.adopt(
+                    origin,
+                    &old.masker.automaton,
+                    self.latest.state.term,
+                )?,
                 generation: current.id,
-                witness: self.explicit_witness(&mut old)?,
+                witness: self.explicit_witness(old.planner())?,
                 ..self.latest.state
             }
         };
@@ -281,18 +312,19 @@ impl Matcher {
     fn replayed(&self, earlier: &Step) -> Limited<Arc<Step>> {
         let vocabulary = self.vocabulary();
         let text_tokens = |mut tokens: Vec<u32>| {
-            tokens.retain(|token| !vocabulary.end_tokens().contains(token));
+            tokens.retain(|token| !self.end_tokens.contains(token));
             tokens
         };
-        self.engine.with_masker(&self.generation, |masker| {
+        self.engine.with_caches(&self.generation, |caches| {
             // What was undone, and then the latest witness, is a completion that fits.
             let undone = text_tokens(self.latest.last_tokens(self.latest.count - earlier.count));
-            let witness = self.explicit_witness(masker)?.map(|witness| witness.preceded_by(undone));
+            let witness =
+                self.explicit_witness(caches.planner())?.map(|witness| witness.preceded_by(undone));
             let State { mut term, mut is_opening, .. } = self.first.state;
             for token in text_tokens(earlier.last_tokens(earlier.count)) {
                 let text = vocabulary.token_bytes(token, is_opening);
-                masker.automaton.begin_step();
-                term = masker.automaton.next_by_token(term, token, text)?;
+                caches.masker.automaton.begin_step();
+                term = caches.masker.automaton.next_by_token(term, token, text)?;
                 is_opening &= text.is_none();
             }
             Ok(earlier.restated(State {

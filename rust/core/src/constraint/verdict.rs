@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use crate::automaton::{Automaton, CharSet, Symbol, Term};
+use crate::automaton::{Automaton, Symbol, Term};
 use crate::constraint::{Constraint, READER_BYTES};
+use crate::error::place::Place;
 use crate::error::{Limited, Result};
-use crate::place::Place;
+use crate::expr::CharSet;
 
 /// The most characters of a forced literal that are quoted.
 const QUOTED: usize = 30;

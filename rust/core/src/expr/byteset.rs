@@ -71,7 +71,7 @@ impl FromIterator<u8> for ByteSet {
 
 /// A partition of the bytes into ranges, each of which every state treats alike.
 #[derive(Debug, Clone)]
-pub(super) struct ByteClasses {
+pub(crate) struct ByteClasses {
     class_of: [u8; 256],
     /// One byte of each class. Ordinary text comes first, so that completions use it.
     examples: Vec<u8>,

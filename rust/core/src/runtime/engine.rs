@@ -5,19 +5,19 @@
 //! a new generation, and the old one is freed when the last matcher has left.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxHashMap;
 
 use crate::automaton::Lowered;
+use crate::budget::{Planner, Plans};
+use crate::error::Result;
 use crate::mask::{Context, Masker, SharedMasks};
+use crate::sync::{lock, unique_id};
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::trie::unique_id;
 
-/// Locks caches, which stay usable even if another thread panicked while it held them.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+/// Each holds a trie of its own.
+const SIBLINGS_KEPT: usize = 8;
 
 /// A vocabulary with the caches of every constraint that is used on it. Threads may share it.
 #[derive(Debug)]
@@ -28,6 +28,8 @@ pub struct Engine {
     generations: Mutex<FxHashMap<u64, Arc<Generation>>>,
     generation_bytes: AtomicUsize,
     budget: AtomicUsize,
+    /// For end tokens that change which ids are text. The newest is last.
+    siblings: Mutex<Vec<Arc<Engine>>>,
 }
 
 /// A constraint lowered for one vocabulary, before any state was visited.
@@ -41,10 +43,23 @@ pub(crate) struct Compiled {
 #[derive(Debug)]
 pub(crate) struct Generation {
     pub id: u64,
-    pub masker: Mutex<Masker>,
+    pub caches: Mutex<Caches>,
     is_retired: AtomicBool,
     /// This generation's share of `Engine::generation_bytes`.
     charged: AtomicUsize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Caches {
+    pub masker: Masker,
+    plans: Plans,
+}
+
+impl Caches {
+    #[inline]
+    pub fn planner(&mut self) -> Planner<'_> {
+        Planner { masker: &mut self.masker, plans: &mut self.plans }
+    }
 }
 
 impl Generation {
@@ -79,8 +94,25 @@ impl Engine {
             shared: SharedMasks::default(),
             generations: Mutex::default(),
             generation_bytes: AtomicUsize::new(0),
-            budget: AtomicUsize::new(crate::limits::CACHE_BYTES),
+            budget: AtomicUsize::new(crate::error::limits::CACHE_BYTES),
+            siblings: Mutex::default(),
         })
+    }
+
+    /// The engine for texts that these sorted ids end. It is this one, unless some is text.
+    pub(super) fn ending_with(self: &Arc<Self>, end_tokens: &[u32]) -> Result<Arc<Self>> {
+        let serves = |engine: &&Arc<Self>| engine.vocabulary.spells_alike_with(end_tokens);
+        if let Some(engine) = [self].into_iter().chain(&*lock(&self.siblings)).find(serves) {
+            return Ok(engine.clone());
+        }
+        let sibling = Engine::new(self.vocabulary.rebuilt_with(end_tokens)?);
+        sibling.set_cache_budget(self.cache_budget());
+        let mut siblings = lock(&self.siblings);
+        if siblings.len() == SIBLINGS_KEPT {
+            siblings.remove(0);
+        }
+        siblings.push(sibling.clone());
+        Ok(sibling)
     }
 
     #[inline]
@@ -99,6 +131,7 @@ impl Engine {
 
     pub fn set_cache_budget(&self, bytes: usize) {
         self.budget.store(bytes, Ordering::Relaxed);
+        lock(&self.siblings).iter().for_each(|sibling| sibling.set_cache_budget(bytes));
         self.keep_to_budget();
     }
 
@@ -113,7 +146,10 @@ impl Engine {
             let Lowered { automaton, spellable, .. } = &*compiled.lowered;
             Arc::new(Generation {
                 id: unique_id(),
-                masker: Mutex::new(Masker::new(automaton.clone(), *spellable)),
+                caches: Mutex::new(Caches {
+                    masker: Masker::new(automaton.clone(), *spellable),
+                    plans: Plans::default(),
+                }),
                 is_retired: AtomicBool::new(false),
                 charged: AtomicUsize::new(0),
             })
@@ -123,16 +159,16 @@ impl Engine {
 
     /// Runs one step's work on a generation, and accounts for what it added.
     #[inline]
-    pub(crate) fn with_masker<T>(
+    pub(crate) fn with_caches<T>(
         &self,
         generation: &Generation,
-        work: impl FnOnce(&mut Masker) -> T,
+        work: impl FnOnce(&mut Caches) -> T,
     ) -> T {
-        let mut masker = lock(&generation.masker);
-        masker.automaton.begin_step();
-        let outcome = work(&mut masker);
-        let bytes = masker.bytes();
-        drop(masker);
+        let mut caches = lock(&generation.caches);
+        caches.masker.automaton.begin_step();
+        let outcome = work(&mut caches);
+        let bytes = caches.masker.bytes() + caches.plans.bytes;
+        drop(caches);
         if bytes > generation.charged.load(Ordering::Relaxed) {
             self.charge(generation, bytes);
         }
@@ -172,7 +208,9 @@ impl Engine {
         for generation in
             retired.into_values().filter(|generation| Arc::strong_count(generation) > 1)
         {
-            lock(&generation.masker).forget();
+            let mut caches = lock(&generation.caches);
+            caches.masker.forget();
+            caches.plans = Plans::default();
         }
     }
 }

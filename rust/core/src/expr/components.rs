@@ -7,7 +7,7 @@ const DONE: u32 = u32::MAX;
 
 /// Calls `visit` with each strongly connected component below `roots`, innermost first.
 /// This is Tarjan's algorithm, with its stack on the heap.
-pub(super) fn for_each_component<E>(
+pub(crate) fn for_each_component<E>(
     exprs: &Exprs,
     roots: &[ExprId],
     mut visit: impl FnMut(&mut [ExprId]) -> Result<(), E>,

@@ -1,0 +1,17 @@
+//! The token budget. A token is allowed only if a *witness* follows it: a completion, in tokens,
+//! that fits in what is left.
+//!
+//! Every state knows the bytes of one completion, and a byte never takes more than one token. So
+//! far from the limit, one comparison clears a whole mask. Only near it are tokens counted.
+
+mod planner;
+mod search;
+mod witness;
+
+pub(crate) use planner::{Planner, Plans};
+pub(crate) use witness::Witness;
+
+use crate::automaton::Term;
+
+/// A state, and whether its next token would open the text.
+type Start = (Term, bool);
