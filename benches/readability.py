@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import torch
 
 import tokensieve as ts
-from tokensieve._english import headwords, with_inflections
+from tokensieve._constraints.english import headwords, with_inflections
 
 PROMPTS = [
     "Tell me a short story about a dog who gets lost.",

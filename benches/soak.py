@@ -12,7 +12,7 @@ from llama3 import load_tokenizer, token_bytes
 from workloads import JSON_GRAMMAR, random_json
 
 import tokensieve as ts
-from tokensieve._english import headwords
+from tokensieve._constraints.english import headwords
 
 MIB = 2**20
 

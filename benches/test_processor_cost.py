@@ -13,7 +13,7 @@ import pytest
 import torch
 
 import tokensieve as ts
-from tokensieve._english import headwords
+from tokensieve._constraints.english import headwords
 
 PROMPT_LENGTH = 20
 STEPS = 40

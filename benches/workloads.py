@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tokensieve._english import headwords, with_inflections
+from tokensieve._constraints.english import headwords, with_inflections
 
 JSON_GRAMMAR = Path(__file__).with_name("json.gbnf").read_text()
 STORIES = [

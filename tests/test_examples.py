@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import tokensieve as ts
-from tokensieve._english import headwords, with_inflections
+from tokensieve._constraints.english import headwords, with_inflections
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

@@ -93,10 +93,11 @@ jobs:
       - name: Test
         run: >-
           python -m pytest
-          tests/test_budget.py tests/test_english.py tests/test_grammar.py
-          tests/test_json_schema.py tests/test_matcher.py tests/test_phrases.py
-          tests/test_regex.py tests/test_sampler.py tests/test_vocabulary.py
-          tests/test_words.py tests/processor
+          tests/core/test_budget.py tests/core/test_matcher.py
+          tests/constraints/test_english.py tests/constraints/test_grammar.py
+          tests/constraints/test_json_schema.py tests/constraints/test_phrases.py
+          tests/constraints/test_regex.py tests/constraints/test_words.py
+          tests/sampler/test_sampler.py tests/vocabulary tests/processor
 
   release:
     if: github.event_name == 'push' && github.ref_type == 'tag'
