@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self, SupportsIndex
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from .. import _core
 from .._arguments import instance, integer, token_ids
-from .._errors import ArgumentTypeError, VocabularyError
+from .._errors import ArgumentError, ArgumentTypeError, VocabularyError
 from .readers import reading_of
 from .reading import Reading
+
+if TYPE_CHECKING:
+    from .._constraints.base import Constraint
 
 # A tokenizer keeps this many vocabularies, which differ in size or in their end tokens.
 _KEPT = 8
@@ -92,6 +97,19 @@ class Vocabulary:
         """
         return self._native.token_bytes(token, bool(first))
 
+    def prepare(self, constraint: Constraint, *, seconds: float = 1.0) -> None:
+        """Compute ahead the masks of `constraint` that would be slow. It changes no mask.
+
+        It stops after about `seconds`, or short of the cache budget. Other threads run meanwhile,
+        and so may matchers. What it computes is kept for as long as `constraint` is.
+        """
+        native = getattr(constraint, "_native", None)
+        if not isinstance(native, _core.Constraint):
+            raise ArgumentTypeError(
+                f"constraint must be a Constraint, not {type(constraint).__name__}"
+            )
+        self._native.prepare(native, _duration(seconds))
+
     @property
     def cache_bytes(self) -> int:
         """Roughly the memory that states and masks hold now."""
@@ -108,3 +126,12 @@ class Vocabulary:
 
     def __repr__(self) -> str:
         return f"<Vocabulary of {self.size} ids>"
+
+
+def _duration(seconds: object) -> float:
+    if isinstance(seconds, bool) or not isinstance(seconds, Real):
+        raise ArgumentTypeError(f"seconds must be a number, not {type(seconds).__name__}")
+    if seconds < 0 or seconds != seconds:
+        raise ArgumentError(f"seconds must be 0 or more, not {seconds}")
+    # An integer can be too large for a float.
+    return float(seconds) if seconds < 2**63 else math.inf

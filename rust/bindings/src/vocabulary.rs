@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use tokensieve_core as core;
 
+use crate::constraint::Constraint;
 use crate::errors::{natural, raise, wrong_type};
 
 #[pyclass(frozen, module = "tokensieve._core")]
@@ -72,6 +74,11 @@ impl Vocabulary {
         let (token, vocabulary) = (natural(token, "the token")?, self.0.vocabulary());
         vocabulary.check_token(token).map_err(raise)?;
         Ok(vocabulary.token_bytes(token, first))
+    }
+
+    fn prepare(&self, py: Python<'_>, constraint: &Constraint, seconds: f64) -> PyResult<()> {
+        let time = Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX);
+        py.detach(|| self.0.prepare(&constraint.0, time)).map_err(raise)
     }
 
     #[getter]

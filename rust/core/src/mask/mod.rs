@@ -5,6 +5,7 @@ mod capped;
 mod difference;
 mod gather;
 mod loops;
+mod prepare;
 mod recipe;
 mod shared;
 mod sweep;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use prepare::Preparation;
 pub(crate) use recipe::{Mask, set};
 pub(crate) use shared::SharedMasks;
 pub(crate) use walk::walk;

@@ -5,6 +5,7 @@ mod engine;
 mod handle;
 mod history;
 mod matcher;
+mod prepare;
 
 pub use batch::fill_bitmasks;
 pub use engine::Engine;

@@ -1,0 +1,40 @@
+//! Fills a constraint's caches ahead of its matchers.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::engine::Engine;
+use super::handle::Handle;
+use crate::error::Result;
+use crate::mask::Preparation;
+
+/// The share of the cache budget that is left to the matchers, lest their first steps evict it all.
+const SPARED_SHARE: usize = 4;
+
+impl Engine {
+    /// Computes the masks of `constraint` that would be slow, for about `time` at most. It stops
+    /// short of the cache budget, and matchers may run meanwhile.
+    pub fn prepare(self: &Arc<Self>, constraint: &Handle, time: Duration) -> Result<()> {
+        let began = Instant::now();
+        let compiled = constraint.compiled_for(self, self.vocabulary().end_tokens())?;
+        let generation = self.generation(&compiled);
+        let mut preparation = Preparation::new(compiled.lowered.roots[0]);
+        while began.elapsed() < time && self.has_room_to_prepare() && !generation.is_retired() {
+            let is_unfinished = self.with_caches(&generation, |caches| {
+                preparation.advance(&mut caches.masker, self.context())
+            });
+            // A mask that is too much work is for the matcher that meets it to report.
+            if is_unfinished != Ok(true) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// One mask can add several bitmasks, and tries that are as large.
+    fn has_room_to_prepare(&self) -> bool {
+        let one_mask = (64 << 10) + 8 * self.vocabulary().size();
+        let budget = self.cache_budget();
+        self.cache_bytes() + one_mask <= budget - budget / SPARED_SHARE
+    }
+}
