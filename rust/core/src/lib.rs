@@ -35,4 +35,5 @@ pub use error::place::Place;
 pub use error::{Error, Fault, Kind, Result, limits};
 pub use logits::{Logit, apply_bitmask, copy_masked};
 pub use runtime::{Engine, Handle, Matcher, fill_bitmasks};
+pub use sync::{Delay, watch_delays};
 pub use vocabulary::{TokenTable, Vocabulary};

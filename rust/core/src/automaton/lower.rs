@@ -14,6 +14,7 @@ use crate::expr::{
     Alphabet, ByteClasses, ByteSet, CharSet, Expr, ExprId, Exprs, TokenPattern, TokenSource,
     for_each_component,
 };
+use crate::sync::pace;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Lowered {
@@ -119,6 +120,7 @@ impl Lowering<'_> {
 
     /// Lowers an expression whose parts are done.
     pub fn lower(&mut self, id: ExprId) -> Result<()> {
+        pace(id.index());
         let parts: TermList = self.exprs.parts(id).iter().map(|&part| self.term(part)).collect();
         self.lowered[id.index()] = match &self.exprs[id] {
             Expr::Class(_) => return Ok(()),

@@ -6,6 +6,7 @@
 
 mod caps;
 mod compare;
+mod completion;
 mod copy;
 mod items;
 mod lower;
@@ -30,6 +31,10 @@ pub(crate) use term::{Node, Term, Terms, UNBOUNDED};
 use crate::error::limits;
 use crate::error::{Exhausted, Limited};
 use crate::expr::{ByteClasses, ByteSet};
+use crate::sync::{Delay, report};
+
+/// About half a millisecond.
+const WORK_PER_REPORT: usize = 1 << 13;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Automaton {
@@ -79,7 +84,11 @@ impl Automaton {
 
     #[inline]
     pub fn spend(&mut self, work: usize) -> Limited<()> {
-        self.work_left = self.work_left.checked_sub(work).ok_or(Exhausted)?;
+        let left = self.work_left.checked_sub(work).ok_or(Exhausted)?;
+        if std::mem::replace(&mut self.work_left, left) / WORK_PER_REPORT != left / WORK_PER_REPORT
+        {
+            report(Delay::Working);
+        }
         Ok(())
     }
 
@@ -111,5 +120,17 @@ impl Automaton {
     #[inline]
     pub fn has_token_terminals(&self, term: Term) -> bool {
         self.terms.traits(term).tokens
+    }
+
+    pub fn is_recursive(&self, term: Term) -> bool {
+        self.terms.traits(term).recursive
+    }
+
+    pub fn has_products(&self, term: Term) -> bool {
+        self.terms.traits(term).product_depth > 0
+    }
+
+    pub fn term_count(&self) -> usize {
+        self.terms.len()
     }
 }

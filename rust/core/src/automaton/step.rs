@@ -4,8 +4,7 @@ use smallvec::SmallVec;
 
 use super::term::TermList;
 use super::{Automaton, Item, Node, Term};
-use crate::error::limits;
-use crate::error::{Exhausted, Limited};
+use crate::error::Limited;
 
 /// One unit of input: a byte of text, or a whole token for a token terminal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -221,40 +220,6 @@ impl Automaton {
         if self.has_token_terminals(term) {
             symbols.extend(self.named_tokens.keys().map(|&token| Symbol::Token(token)));
         }
-        Ok(symbols)
-    }
-
-    /// A step that brings `term`, which is not accepting, nearer to an end.
-    pub fn step_toward_end(&mut self, term: Term) -> Limited<(Symbol, Term)> {
-        if let Some(&known) = self.toward_end.get(&term) {
-            return Ok(known);
-        }
-        // A product inside knows its way, and every other symbol would cost it a search.
-        let mut heads = self.items(term)?.map(|index| self.item(index).head);
-        let hint = heads.find_map(|head| self.ways_out.get(&head)).copied();
-        for symbol in hint.into_iter().chain(self.symbols(term)?) {
-            let next = self.step(term, symbol)?;
-            if self.terms.shortest(next) < self.terms.shortest(term) {
-                self.toward_end.insert(term, (symbol, next));
-                return Ok((symbol, next));
-            }
-        }
-        // The length is too great to count.
-        Err(Exhausted)
-    }
-
-    /// A short input that takes `term` to an end.
-    pub fn completion(&mut self, mut term: Term) -> Limited<Vec<Symbol>> {
-        if self.terms.shortest(term) as usize > limits::WRITTEN_BYTES {
-            return Err(Exhausted);
-        }
-        let mut symbols = Vec::new();
-        while !self.terms.is_accepting(term) {
-            let (symbol, next) = self.step_toward_end(term)?;
-            symbols.push(symbol);
-            term = next;
-        }
-        self.spend(symbols.len() / 4)?;
         Ok(symbols)
     }
 }

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::CharSet;
+use crate::sync::pace;
 
 /// An expression in an [`Exprs`]. Equal expressions have equal ids, and parts have smaller ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -103,7 +104,9 @@ impl Exprs {
     }
 
     fn intern(&mut self, expr: Expr) -> ExprId {
-        ExprId(self.nodes.insert_full(expr).0 as u32)
+        let index = self.nodes.insert_full(expr).0;
+        pace(index);
+        ExprId(index as u32)
     }
 
     pub fn class(&mut self, set: CharSet) -> ExprId {

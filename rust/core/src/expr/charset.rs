@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -28,6 +28,14 @@ impl CharSet {
     pub fn from_ranges(ranges: impl IntoIterator<Item = (char, char)>) -> Self {
         let ranges = ranges.into_iter().map(|(first, last)| ClassUnicodeRange::new(first, last));
         Self::from(&ClassUnicode::new(ranges))
+    }
+
+    /// The set that `pattern`, one of our own, spells as a class.
+    pub fn of_pattern(pattern: &str) -> Self {
+        match regex_syntax::parse(pattern).as_ref().map(|hir| hir.kind()) {
+            Ok(HirKind::Class(Class::Unicode(class))) => class.into(),
+            _ => unreachable!("the pattern is a class"),
+        }
     }
 
     /// The characters among these ranges of code points, which may be reversed or out of range.

@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use regex_syntax::hir::{Class, HirKind};
 use rustc_hash::FxHashMap;
 
 use super::APOSTROPHES;
@@ -19,20 +18,13 @@ pub enum Match {
     Anywhere,
 }
 
-fn unicode_class(pattern: &str) -> CharSet {
-    match regex_syntax::parse(pattern).as_ref().map(|hir| hir.kind()) {
-        Ok(HirKind::Class(Class::Unicode(class))) => class.into(),
-        _ => unreachable!("the pattern is a class"),
-    }
-}
-
 /// Han and kana are written without spaces, so each of them stands at a word's edge. The two
 /// signs are kana's long-vowel marks, which Unicode files under no script. Variation selectors and
 /// the keycap are marks, but they end emoji.
 static WORD_CHARS: LazyLock<CharSet> = LazyLock::new(|| {
-    unicode_class(r"[\p{L}\p{M}\p{Nd}--\p{Han}\p{Hiragana}\p{Katakana}ーｰ\uFE0E\uFE0F\u20E3]")
+    CharSet::of_pattern(r"[\p{L}\p{M}\p{Nd}--\p{Han}\p{Hiragana}\p{Katakana}ーｰ\uFE0E\uFE0F\u20E3]")
 });
-static WHITESPACE: LazyLock<CharSet> = LazyLock::new(|| unicode_class(r"\s"));
+static WHITESPACE: LazyLock<CharSet> = LazyLock::new(|| CharSet::of_pattern(r"\s"));
 
 /// A phrase in any case and spacing, and whether each of its ends needs a word's edge.
 struct Phrase {
