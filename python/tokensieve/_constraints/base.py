@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import random
 import re
-from collections.abc import Callable, Iterable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 from .. import _core
 from .._arguments import instance, integer
@@ -57,17 +59,22 @@ class Constraint:
     def _build(self, compile_: Callable[[], _core.Constraint], **arguments: Any) -> None:
         """`arguments` are the keywords that build it again: plain data, and constraints."""
         held = tuple(part for value in arguments.values() for part in _constraints_in(value))
-        self._depth = 1 + max((part._depth for part in held), default=0)
-        self._part_count = 1 + sum(part._part_count for part in held)
-        if self._depth > MAX_DEPTH:
+        self._set_size(
+            depth=1 + max((part._depth for part in held), default=0),
+            part_count=1 + sum(part._part_count for part in held),
+        )
+        self._native, self._arguments, self._held = compile_(), arguments, held
+
+    def _set_size(self, *, depth: int, part_count: int) -> None:
+        if depth > MAX_DEPTH:
             raise ConstraintError(
                 f"constraints are nested deeper than the limit of {MAX_DEPTH}", kind="limit"
             )
-        if self._part_count > MAX_PARTS:
+        if part_count > MAX_PARTS:
             raise ConstraintError(
                 f"more constraints are combined than the limit of {MAX_PARTS}", kind="limit"
             )
-        self._native, self._arguments, self._held = compile_(), arguments, held
+        self._depth, self._part_count = depth, part_count
 
     def matches(self, text: str) -> bool:
         """Say whether the whole of `text` satisfies the constraint."""
@@ -91,10 +98,10 @@ class Constraint:
         return _AllOf([self, other]) if isinstance(other, Constraint) else NotImplemented
 
     def __or__(self, other: Constraint) -> Constraint:
-        return _AnyOf([self, other]) if isinstance(other, Constraint) else NotImplemented
+        return _AnyOf._of(self, other) if isinstance(other, Constraint) else NotImplemented
 
     def __add__(self, other: Constraint) -> Constraint:
-        return _Sequence([self, other]) if isinstance(other, Constraint) else NotImplemented
+        return _Sequence._of(self, other) if isinstance(other, Constraint) else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (store(self),)
@@ -111,47 +118,109 @@ class Constraint:
 
 
 class _Combination(Constraint):
+    """`a & b & c` is stored as one level, however long it grows, and so are the other signs."""
+
     _sign: ClassVar[str]
-    _join: ClassVar[staticmethod[[list[_core.Constraint]], _core.Constraint]]
-
-    def __init__(self, parts: Iterable[Constraint]) -> None:
-        given = [instance(part, Constraint, "each part") for part in parts]
-        # `a | b | c` is stored as one level, however long it grows.
-        flat = tuple(
-            inner
-            for part in given
-            for inner in (part._arguments["parts"] if type(part) is type(self) else [part])
-        )
-        try:
-            self._build(lambda: self._join([part._native for part in given]), parts=flat)
-        except (ConstraintError, LimitError) as error:
-            may_be_empty = isinstance(error, LimitError) or error.kind == "empty"
-            if may_be_empty and (explained := self._why_empty(flat)):
-                raise explained from None
-            raise
-
-    @staticmethod
-    def _why_empty(parts: tuple[Constraint, ...]) -> ConstraintError | None:
-        return None
 
     def __repr__(self) -> str:
-        return "(" + f" {self._sign} ".join(map(repr, self._arguments["parts"])) + ")"
+        return "(" + f" {self._sign} ".join(map(repr, self._held)) + ")"
 
 
 class _AllOf(_Combination, kind="and"):
-    _sign, _join = "&", staticmethod(_core.Constraint.all_of)
+    _sign = "&"
 
-    @staticmethod
-    def _why_empty(parts: tuple[Constraint, ...]) -> ConstraintError | None:
-        return why_empty(parts)
+    def __init__(self, parts: Iterable[Constraint]) -> None:
+        given = [instance(part, Constraint, "each part") for part in parts]
+        flat = tuple(
+            inner for part in given for inner in (part._held if type(part) is _AllOf else [part])
+        )
+        try:
+            self._build(
+                lambda: _core.Constraint.all_of([part._native for part in given]), parts=flat
+            )
+        except (ConstraintError, LimitError) as error:
+            may_be_empty = isinstance(error, LimitError) or error.kind == "empty"
+            if may_be_empty and (explained := why_empty(flat)):
+                raise explained from None
+            raise
 
 
-class _AnyOf(_Combination, kind="or"):
+_Tree: TypeAlias = "Constraint | tuple[_Tree, ...]"
+
+
+class _Chain(_Combination):
+    """Joined in constant time and compiled on first use, so that a long chain costs its length.
+
+    That puts off no `ConstraintError`: parts that each have a text have one when joined.
+    """
+
+    _join: ClassVar[staticmethod[[list[_core.Constraint]], _core.Constraint]]
+
+    def __init__(self, parts: Iterable[Constraint]) -> None:
+        self._link([instance(part, Constraint, "each part") for part in parts])
+        # These parts come from stored data, which must be refused while it is being read.
+        self._compile()
+
+    @classmethod
+    def _of(cls, left: Constraint, right: Constraint) -> Self:
+        chain = cls.__new__(cls)
+        chain._link([left, right])
+        return chain
+
+    def _link(self, given: list[Constraint]) -> None:
+        # Taking a shorter chain's tree, and not the chain, lets what it compiled be freed.
+        branches: list[_Tree] = []
+        depth = part_count = 1
+        for part in given:
+            if isinstance(part, type(self)):
+                branches.append(part._tree)
+                depth, part_count = max(depth, part._depth), part_count + part._part_count - 1
+            else:
+                branches.append(part)
+                depth, part_count = max(depth, part._depth + 1), part_count + part._part_count
+        self._set_size(depth=depth, part_count=part_count)
+        self._tree: _Tree = tuple(branches)
+        self._leaves: tuple[Constraint, ...] | None = None
+        self._compiled: _core.Constraint | None = None
+        self._locks: dict[int, threading.Lock] = {}
+
+    @property
+    def _held(self) -> tuple[Constraint, ...]:  # type: ignore[override]
+        if self._leaves is None:
+            self._tree = self._leaves = tuple(_leaves_of(self._tree))
+        return self._leaves
+
+    @property
+    def _arguments(self) -> Mapping[str, Any]:  # type: ignore[override]
+        return {"parts": self._held}
+
+    @property
+    def _native(self) -> _core.Constraint:  # type: ignore[override]
+        return self._compiled or self._compile()
+
+    def _compile(self) -> _core.Constraint:
+        # A lock for each process, since a forked child may inherit one that is held.
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            if self._compiled is None:
+                self._compiled = self._join([part._native for part in self._held])
+            return self._compiled
+
+
+class _AnyOf(_Chain, kind="or"):
     _sign, _join = "|", staticmethod(_core.Constraint.any_of)
 
 
-class _Sequence(_Combination, kind="sequence"):
+class _Sequence(_Chain, kind="sequence"):
     _sign, _join = "+", staticmethod(_core.Constraint.sequence)
+
+
+def _leaves_of(tree: _Tree) -> Iterator[Constraint]:
+    pending = [tree]
+    while pending:
+        if isinstance(branch := pending.pop(), Constraint):
+            yield branch
+        else:
+            pending.extend(reversed(branch))
 
 
 def _constraints_in(value: object) -> Iterable[Constraint]:
