@@ -9,6 +9,7 @@ import transformers
 
 from .._arguments import integer
 from .._constraints.base import Constraint
+from .._decoding.ahead import start_preparing, stop_preparing
 from .._decoding.batch import Ids
 from .._decoding.rules import Rule
 from .._errors import ArgumentError, ArgumentTypeError
@@ -45,6 +46,10 @@ class LogitsProcessor(transformers.LogitsProcessor):
         lexicon = settings.likely_lexicon()
         for part in settings.constraints:
             lexicon.matcher(part, settings.budget)
+        # The model is not known yet. If CUDA is in use, it is most likely there.
+        is_on_gpu = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+        busy_cores = 1 if is_on_gpu else torch.get_num_threads()
+        start_preparing(settings.constraints, lexicon, busy_cores=busy_cores)
         self._settings = settings
         # By the id of each running call's marker, so that threads don't meet.
         self._in_generate: dict[int, Generation] = {}
@@ -101,6 +106,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
         return generation, generation.batch.generated(ids)
 
     def _begin(self, call: Call, ids: Ids, width: int) -> Generation:
+        stop_preparing()
         length = self._next_prompt_length
         if length is not None and length > ids.shape[1]:
             raise ArgumentError(f"prompt_length is {length}, but a row has {ids.shape[1]} ids")

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from .._core import Matcher
+from .._decoding.ahead import stop_preparing
 from .._decoding.lexicon import Spelt
 from .._decoding.rules import allows
 from .._errors import ModelError
@@ -38,6 +39,7 @@ class Draft:
         """A row for each of `prefixes`, which are equally long."""
         rows = [prefix.tokens() for prefix in prefixes]
         logits: torch.Tensor = yield Ask(self.task.prompt, rows, self._counts)
+        stop_preparing()
         if logits.ndim != 2:
             raise ModelError(f"expected one row of logits, not the shape {tuple(logits.shape[1:])}")
         if not float(logits.max()) < math.inf:

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar, Unpack
 import torch
 
 from .._constraints.base import Constraint
+from .._decoding.ahead import start_preparing
 from .._decoding.lexicon import Lexicon
 from .._errors import ArgumentError, ArgumentTypeError, Keyword, Message, ModelError
 from .._trace import Step
@@ -165,7 +166,7 @@ class Sampler:
         ids, prompt_text = encode(prompt, self.tokenizer, chat=settings.chat)
         if self._is_transformers:
             self._check_room(len(ids), settings.max_new_tokens)
-        return Task(
+        task = Task(
             ids,
             self._lexicon(settings, config),
             constraint,
@@ -174,6 +175,13 @@ class Sampler:
             prompt_text=prompt_text,
             model_name=getattr(self.model, "name_or_path", "") or type(self.model).__name__,
         )
+        if constraint is not None:
+            start_preparing([constraint], task.lexicon, busy_cores=self._busy_cores())
+        return task
+
+    def _busy_cores(self) -> int:
+        device = getattr(self.model, "device", None)
+        return torch.get_num_threads() if getattr(device, "type", "cpu") == "cpu" else 1
 
     def _lexicon(self, settings: Settings, generation_config: Any) -> Lexicon:
         size = len(self.tokenizer)

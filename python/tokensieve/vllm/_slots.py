@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from .._decoding.ahead import start_preparing, stop_preparing
 from .._decoding.lexicon import Lexicon
 from .._decoding.requests import Request, bitmask_after
 from .._masks.torch_tensors import masked_copy, reopen
@@ -35,7 +36,10 @@ class Slots:
             lexicon = Lexicon(self._tokenizer, self._size, ends)
             room = self._states.all_token_ids.gpu.shape[1] - int(self._states.prompt_len.np[slot])
             budget = max(0, min(room, params.max_tokens or room))
-            request.start(constraint_of(params), lexicon, budget)
+            constraint = constraint_of(params)
+            request.start(constraint, lexicon, budget)
+            busy_cores = torch.get_num_threads() if self._states.all_token_ids.gpu.is_cpu else 1
+            start_preparing([constraint], lexicon, busy_cores=busy_cores)
         return True
 
     def apply(self, logits: torch.Tensor, context: Any) -> torch.Tensor:
@@ -46,6 +50,8 @@ class Slots:
         self._read_committed_tokens(ours)
         layout = context.expanded_idx_mapping, context.expanded_local_pos, context.input_ids
         slots, depths, fed = torch.stack([column.long() for column in layout]).tolist()
+        # Only now, since reading from the device waited for the model.
+        stop_preparing()
         numbers = [number for number, slot in enumerate(slots) if slot in self._requests]
         requests = [self._requests[slots[number]] for number in numbers]
         drafts = [fed[number - depths[number] + 1 : number + 1] for number in numbers]
