@@ -13,7 +13,7 @@ def pytest_addoption(parser):
     add("--rounds", type=int, default=3, help="cold runs of tokensieve on each workload")
     add("--seconds", type=float, default=8, help="for one run of one engine on one workload")
     add("--maskbench", type=Path, help="a folder of MaskBench files")
-    add("--maskbench-seconds", type=float, default=60, help="for each engine on MaskBench")
+    add("--maskbench-seconds", type=float, default=45, help="for each engine on MaskBench")
     add("--summary", type=Path, help="write the Markdown summary to this file too")
     add("--chart", type=Path, help="draw the chart in this PNG file")
 
@@ -50,14 +50,14 @@ def _keep_median(request, benchmark, results):
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter, config):
     results = config.stash[_RESULTS]
-    if not results.medians:
+    if not results.medians and not results.combined:
         return
     summary = markdown(results)
     terminalreporter.section("summary")
     terminalreporter.write_line(summary)
     if config.option.summary:
         config.option.summary.write_text(summary + "\n", "utf-8")
-    if config.option.chart and results.timings:
+    if config.option.chart and (results.timings or results.combined):
         from chart import draw
 
         draw(results, config.option.chart)

@@ -5,11 +5,17 @@ begins a text and returns two more: one fills the mask, and one takes a token.
 """
 
 import json
+from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
+from combinations import Combination, shared_parts
 
 import tokensieve as ts
+
+Begin = Callable[[], tuple[Callable[[], Any], Callable[[int], bool]]]
 
 _SEPARATOR = r"""[ \n.,!?;:'"()\x2d]"""
 
@@ -35,8 +41,9 @@ class Tokensieve:
 
     def compile(self, kind, source):
         build = {"words": ts.Words, "ban": ts.Ban, "grammar": ts.Grammar, "schema": ts.JsonSchema}
-        matcher = ts.Matcher(build[kind](source), self.vocabulary, self.max_tokens)
+        return self._begin(ts.Matcher(build[kind](source), self.vocabulary, self.max_tokens))
 
+    def _begin(self, matcher: ts.Matcher) -> Begin:
         def begin():
             matcher.reset()
             return partial(matcher.fill_bitmask, self.bitmask), matcher.advance
@@ -46,6 +53,19 @@ class Tokensieve:
 
 class TokensieveWithBudget(Tokensieve):
     max_tokens = 4000
+
+
+class TokensieveCombining(Tokensieve):
+    kinds = ("combination",)
+
+    def __init__(self, tokenizer: Any, tokens: list[bytes | None]) -> None:
+        super().__init__(tokenizer, tokens)
+        self.parts = shared_parts()
+
+    def compile(self, kind: str, source: Any) -> Begin:
+        if not isinstance(source, Combination):
+            return super().compile(kind, source)
+        return self._begin(ts.Matcher(source.build(self.parts), self.vocabulary, source.max_tokens))
 
 
 class Llguidance:
@@ -100,13 +120,16 @@ class Llguidance:
 
 class Xgrammar:
     kinds = ("words", "grammar", "schema")
+    is_lazy = False
 
     def __init__(self, tokenizer, tokens):
         import xgrammar
 
         self.library = xgrammar
         vocabulary = xgrammar.TokenizerInfo.from_huggingface(tokenizer)
-        self.compiler = xgrammar.GrammarCompiler(vocabulary, max_threads=1)
+        self.compiler = xgrammar.GrammarCompiler(
+            vocabulary, max_threads=1, enable_dynamic_compilation=self.is_lazy
+        )
         self.bitmask = xgrammar.allocate_token_bitmask(1, len(tokens))
 
     def compile(self, kind, source):
@@ -122,6 +145,10 @@ class Xgrammar:
             return partial(matcher.fill_next_token_bitmask, self.bitmask), matcher.accept_token
 
         return begin
+
+
+class LazyXgrammar(Xgrammar):
+    is_lazy = True
 
 
 class Glrmask:
@@ -147,5 +174,20 @@ class Glrmask:
 
 
 OURS, BUDGETED = "tokensieve", "tokensieve, budget of 4,000"
-PEERS = {"llguidance": Llguidance, "xgrammar": Xgrammar, "glrmask": Glrmask}
-ENGINES = {OURS: Tokensieve, BUDGETED: TokensieveWithBudget, **PEERS}
+COMBINING = "tokensieve, combining"
+PEERS = {
+    "llguidance": Llguidance,
+    "xgrammar": Xgrammar,
+    "xgrammar, lazy": LazyXgrammar,
+    "glrmask": Glrmask,
+}
+ENGINES = {
+    OURS: Tokensieve,
+    BUDGETED: TokensieveWithBudget,
+    COMBINING: TokensieveCombining,
+    **PEERS,
+}
+
+
+def is_installed(engine: str) -> bool:
+    return find_spec(engine.partition(",")[0]) is not None

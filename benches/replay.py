@@ -21,12 +21,22 @@ class Timings:
         default_factory=lambda: {phase: {} for phase in PHASES}
     )
     faults: set[str] = field(default_factory=set)
+    steps_asked: int = 0
+
+    @property
+    def is_partial(self) -> bool:
+        return len(self.samples["first"]) < self.steps_asked
+
+    @property
+    def total_seconds(self) -> float:
+        return sum(sum(rounds) for phase in self.samples.values() for rounds in phase.values())
 
     def add(self, phase, key, seconds):
         self.samples[phase].setdefault(key, []).append(seconds)
 
     def merge(self, other):
         self.faults |= other.faults
+        self.steps_asked = max(self.steps_asked, other.steps_asked)
         for phase, samples in other.samples.items():
             for key, seconds in samples.items():
                 self.samples[phase].setdefault(key, []).extend(seconds)
@@ -41,6 +51,7 @@ class Worker:
     def measure(self, name, cases, *, seconds, isolated) -> Timings:
         """Give the cases about `seconds` in all. With `isolated`, each gets a new vocabulary."""
         timings, left = Timings(), seconds
+        timings.steps_asked = sum(len(tokens) for case in cases for tokens in case.texts)
         for index, case in enumerate(cases):
             if left <= 0:
                 break

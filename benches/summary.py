@@ -1,9 +1,11 @@
 """The results of a run, as Markdown tables."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from engines import BUDGETED, OURS
+from combinations import COMBINATIONS
+from engines import BUDGETED, OURS, PEERS
 from replay import PHASES, Timings
 
 TITLES = {
@@ -15,11 +17,15 @@ TITLES = {
 }
 VISITS = PHASES[1:]
 
+Figure = Callable[[np.ndarray], float]
+
 
 @dataclass
 class Results:
     timings: dict[tuple[str, str], Timings] = field(default_factory=dict)  # by workload and engine
     python: dict[str, Timings] = field(default_factory=dict)  # by masker
+    combined: dict[str, Timings] = field(default_factory=dict)  # by combination
+    yardstick: Timings | None = None  # llguidance on the word list alone
     medians: dict[tuple, float] = field(default_factory=dict)  # seconds, by test and parameters
     baselines: dict[tuple, float] = field(default_factory=dict)  # seconds to fill or to clone
 
@@ -35,8 +41,10 @@ def microseconds(timings, phase, keys=None):
     return np.array([s for key in (samples if keys is None else keys) for s in samples[key]]) * 1e6
 
 
-def _number(value):
-    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 1 else f"{value:.2f}"
+def number(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 1 else f"{value:#.2g}"
 
 
 def _table(title, header, rows):
@@ -48,46 +56,110 @@ def _p99(values):
     return np.percentile(values, 99)
 
 
+def p999(values: np.ndarray) -> float:
+    return float(np.percentile(values, 99.9))
+
+
 def _spread(steps):
     if not steps.size:
         return "–"
-    return " / ".join(_number(figure(steps)) for figure in (np.mean, np.median, _p99))
+    return " / ".join(number(figure(steps)) for figure in (np.mean, np.median, _p99, p999))
+
+
+def _steps_taken(timings: Timings) -> str:
+    taken = f"{len(timings.samples['first']):,}"
+    return f"{taken} of {timings.steps_asked:,}" if timings.is_partial else taken
 
 
 def _steps(results):
     rows = []
     for (workload, engine), timings in results.timings.items():
         compiling = microseconds(timings, "compile") / 1e3
-        row = [TITLES[workload], engine, _number(np.median(compiling)) if compiling.size else "–"]
+        row = [TITLES[workload], engine, number(np.median(compiling)) if compiling.size else "–"]
         row += [_spread(microseconds(timings, phase)) for phase in VISITS]
-        rows.append([*row, f"{len(timings.samples['first']):,}"])
+        rows.append([*row, _steps_taken(timings)])
     for name, timings in results.python.items():
         steps = microseconds(timings, "first")
         rows.append([TITLES["words"], name, "–", _spread(steps), "no cache", f"{steps.size:,}"])
     rows.sort(key=lambda row: list(TITLES.values()).index(row[0]))
     header = ["Workload", "Engine", "Compile, ms", "First visits", "Repeat visits", "Steps"]
-    return _table("Microseconds for each step, as mean / p50 / p99:", header, rows)
+    return _table("Microseconds for each step, as mean / p50 / p99 / p99.9:", header, rows)
 
 
-def _ratio(theirs, ours, phase, figure):
+def _combined(results: Results) -> str:
+    unit = microseconds(results.yardstick or Timings(), "first")
+    rows = []
+    for name, timings in results.combined.items():
+        first, repeat = (microseconds(timings, phase) for phase in VISITS)
+        begun = [key for key in timings.samples["first"] if key[1:] == (0, 0)]
+        waits = [
+            np.median(timings.samples["compile"][key[:1]])
+            + np.median(timings.samples["first"][key])
+            for key in begun
+        ]
+        rows.append(
+            [
+                COMBINATIONS[name][0],
+                number(np.median(waits) * 1e3) if waits else "–",
+                _spread(first),
+                number(first.max()) if first.size else "–",
+                _spread(repeat),
+                number(unit.mean() / first.mean()) if unit.size and first.size else "–",
+                _steps_taken(timings),
+            ]
+        )
+    title = "Combined constraints under a budget, in microseconds as mean / p50 / p99 / p99.9"
+    if unit.size:
+        title += (
+            f". The yardstick is llguidance's mean step on the word list alone, "
+            f"{number(unit.mean())} microseconds. Below 1, it is the faster"
+        )
+    header = ["Workload", "To the first mask, ms", "First visits", "Worst", "Repeat visits"]
+    return _table(f"{title}:", [*header, "Yardstick over mean", "Steps"], rows)
+
+
+def _ratio(theirs: Timings, ours: Timings, phase: str, figure: Figure) -> float | None:
     shared = theirs.samples[phase].keys() & ours.samples[phase].keys()
     if not shared:
-        return "–"
-    return _number(
-        figure(microseconds(theirs, phase, shared)) / figure(microseconds(ours, phase, shared))
-    )
+        return None
+    return figure(microseconds(theirs, phase, shared)) / figure(microseconds(ours, phase, shared))
 
 
-def _ratios(results):
-    columns = [("compile", np.median), ("first", np.mean), ("first", _p99), ("repeat", np.mean)]
-    rows = [
-        [TITLES[workload], engine, *(_ratio(timings, ours, *column) for column in columns)]
-        for (workload, engine), timings in results.timings.items()
-        if engine not in (OURS, BUDGETED) and (ours := results.timings.get((workload, OURS)))
-    ]
+def _peer_ratios(results: Results) -> Iterator[tuple[str, str, dict[str, float | None]]]:
+    """Each workload's title and peer, with the peer's time over ours in each column."""
+    columns: dict[str, tuple[str, Figure]] = {
+        "Compile": ("compile", np.median),
+        "First, mean": ("first", np.mean),
+        "First, p99": ("first", _p99),
+        "First, p99.9": ("first", p999),
+        "Repeat, mean": ("repeat", np.mean),
+    }
+    for (workload, engine), timings in results.timings.items():
+        if engine in PEERS and (ours := results.timings.get((workload, OURS))):
+            ratios = {name: _ratio(timings, ours, *column) for name, column in columns.items()}
+            yield TITLES[workload], engine, ratios
+
+
+def _ratios(results: Results) -> str:
+    found = list(_peer_ratios(results))
+    rows = [[workload, peer, *map(number, ratios.values())] for workload, peer, ratios in found]
     title = "A peer's time over tokensieve's, on the steps that both took. Below 1, the peer wins:"
-    header = ["Workload", "Peer", "Compile", "First, mean", "First, p99", "Repeat, mean"]
-    return _table(title, header, rows)
+    return _table(title, ["Workload", "Peer", *(found[0][2] if found else ())], rows)
+
+
+def _wins(results: Results) -> str:
+    rows = [
+        [workload, peer, column, number(1 / ratio)]
+        for workload, peer, ratios in _peer_ratios(results)
+        for column, ratio in ratios.items()
+        if ratio is not None and ratio < 1
+    ]
+    for parameters, seconds in results.of_test("test_apply"):
+        ours = results.median("test_apply", **parameters | {"engine": OURS})
+        if ours and seconds < ours:
+            what = "{dtype}, {mask}".format(**parameters)
+            rows.append(["Applying a mask", parameters["engine"], what, number(ours / seconds)])
+    return _table("Where a peer wins:", ["Workload", "Peer", "Figure", "Times as fast"], rows)
 
 
 def _facts(results):
@@ -95,31 +167,33 @@ def _facts(results):
     if results.python and (ours := results.timings.get(("words", OURS))):
         means = {name: microseconds(t, "first").mean() for name, t in results.python.items()}
         best = min(means, key=means.get)
-        first, repeat = (_number(means[best] / microseconds(ours, v).mean()) for v in VISITS)
+        first, repeat = (number(means[best] / microseconds(ours, v).mean()) for v in VISITS)
         lines.append(
             f"Word masks are {first} times as fast as the faster Python masker ({best}) on first "
             f"visits, and {repeat} times on repeat visits. The target is 1,000."
         )
     budgeted, plain = (results.timings.get(("json", engine)) for engine in (BUDGETED, OURS))
     if budgeted and plain:
-        first, repeat = (_ratio(budgeted, plain, phase, np.mean) for phase in VISITS)
+        first, repeat = (number(_ratio(budgeted, plain, phase, np.mean)) for phase in VISITS)
         lines.append(
             f"A budget of 4,000 tokens multiplies the JSON grammar's mean step by {first} on first "
             f"visits, and by {repeat} on repeat visits. The target is at most 2."
         )
     if seconds := results.median("test_read_vocabulary"):
         lines.append(f"Reading the vocabulary takes {seconds * 1e3:.0f} ms. The target is 300 ms.")
-    for (workload, engine), timings in results.timings.items():
+    runs = {f"{TITLES[w]}, {engine}": run for (w, engine), run in results.timings.items()}
+    runs |= {COMBINATIONS[name][0]: run for name, run in results.combined.items()}
+    for title, timings in runs.items():
         if faults := sorted(timings.faults):
             more = f", and {len(faults) - 1} more faults" if len(faults) > 1 else ""
-            lines.append(f"{TITLES[workload]}, {engine}: {faults[0]}{more}.")
+            lines.append(f"{title}: {faults[0]}{more}.")
     return "\n".join(f"- {line}" for line in lines)
 
 
 def _beside(seconds, baseline):
     if seconds is None:
         return "–"
-    return _number(seconds * 1e6) + (f" ({_number(seconds / baseline)}×)" if baseline else "")
+    return number(seconds * 1e6) + (f" ({number(seconds / baseline)}×)" if baseline else "")
 
 
 def _applying(results):
@@ -158,5 +232,7 @@ def _processor(results):
 
 
 def markdown(results: Results) -> str:
-    parts = (part(results) for part in (_steps, _ratios, _facts, _applying, _processor))
+    parts = (
+        part(results) for part in (_steps, _combined, _ratios, _wins, _facts, _applying, _processor)
+    )
     return "\n\n".join(filter(None, parts))

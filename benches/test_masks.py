@@ -4,16 +4,19 @@ A step is one mask and one advance. The steps are timed in a worker process, and
 pytest-benchmark, one as each round.
 """
 
+from collections.abc import Callable, Iterator
 from functools import cache
-from importlib.util import find_spec
 from time import perf_counter
+from typing import Any
 
+import combinations
 import pytest
 import workloads
-from engines import BUDGETED, ENGINES, PEERS
+from engines import BUDGETED, COMBINING, ENGINES, PEERS, is_installed
 from llama3 import token_bytes
 from python_maskers import MASKERS
 from replay import PHASES, Timings, Worker
+from summary import Results
 
 import tokensieve as ts
 
@@ -70,8 +73,15 @@ def cases_of(tokenizer, pytestconfig):
 
 
 @pytest.fixture(scope="module")
-def measure(cases_of, results, pytestconfig):
-    option, worker = pytestconfig.option, Worker()
+def worker() -> Iterator[Worker]:
+    worker = Worker()
+    yield worker
+    worker.close()
+
+
+@pytest.fixture(scope="module")
+def measure(cases_of, results, worker, pytestconfig):
+    option = pytestconfig.option
 
     @cache
     def measure(workload, name):
@@ -83,14 +93,13 @@ def measure(cases_of, results, pytestconfig):
         results.timings[workload, name] = timings
         return timings
 
-    yield measure
-    worker.close()
+    return measure
 
 
 @pytest.mark.parametrize("phase", PHASES)
 @pytest.mark.parametrize(("workload", "engine"), RUNS)
 def test_masks(benchmark, measure, workload, engine, phase):
-    if engine in PEERS and find_spec(engine) is None:
+    if not is_installed(engine):
         pytest.skip(f"{engine} is not installed")
     timings = measure(workload, engine)
     if engine not in PEERS and workload != "maskbench":
@@ -99,6 +108,33 @@ def test_masks(benchmark, measure, workload, engine, phase):
         pytest.skip(f"{engine} gave no timings: {sorted(timings.faults)[:3]}")
     benchmark.group = f"{workload}, {phase}"
     CLOCK.report(benchmark, timings.samples[phase])
+
+
+@pytest.mark.parametrize("name", combinations.COMBINATIONS)
+def test_combined(
+    benchmark: Any,
+    tokenizer: Any,
+    worker: Worker,
+    measure: Callable[[str, str], Timings],
+    results: Results,
+    pytestconfig: pytest.Config,
+    name: str,
+) -> None:
+    """An error or a refused text is a result here, which the summary reports."""
+    if is_installed("llguidance"):
+        results.yardstick = measure("words", "llguidance")
+    option, cases = pytestconfig.option, combinations.cases(name, tokenizer)
+    timings = results.combined[name] = Timings()
+    for _ in range(option.rounds):
+        timings.merge(worker.measure(COMBINING, cases, seconds=option.seconds, isolated=False))
+        # A slow workload would take its whole time in every round.
+        if timings.is_partial or timings.total_seconds > option.seconds / 2:
+            break
+    assert timings.samples["compile"] or timings.faults
+    if not timings.samples["first"]:
+        pytest.skip(f"there are no timings: {sorted(timings.faults)[:3]}")
+    benchmark.group = "combined, first"
+    CLOCK.report(benchmark, timings.samples["first"])
 
 
 @pytest.mark.parametrize(("name", "stride"), list(zip(MASKERS, [40, 2], strict=True)))

@@ -47,7 +47,7 @@ class Case:
     texts: list[list[int]]
 
 
-def _record(**properties):
+def record(**properties):
     return {
         "type": "object",
         "properties": properties,
@@ -64,23 +64,23 @@ _TEXT, _NUMBER, _FLAG = {"type": "string"}, {"type": "number"}, {"type": "boolea
 _COUNT = {"type": "integer", "minimum": 0, "maximum": 500}
 _DATE = {"type": "string", "format": "date"}
 SCHEMAS = [
-    _record(name=_TEXT, age=_COUNT, born=_DATE, member=_FLAG, hobbies=_list_of(_TEXT)),
-    _record(
+    record(name=_TEXT, age=_COUNT, born=_DATE, member=_FLAG, hobbies=_list_of(_TEXT)),
+    record(
         issued=_DATE,
         currency={"enum": ["EUR", "GBP", "JPY", "USD"]},
-        lines=_list_of(_record(item=_TEXT, quantity=_COUNT, price=_NUMBER)),
+        lines=_list_of(record(item=_TEXT, quantity=_COUNT, price=_NUMBER)),
         note={"anyOf": [{"type": "string", "maxLength": 120}, {"type": "null"}]},
     ),
     _list_of(
         {
             "anyOf": [
-                _record(tool={"enum": ["search"]}, query=_TEXT, limit=_COUNT),
-                _record(tool={"enum": ["weather"]}, latitude=_NUMBER, longitude=_NUMBER),
-                _record(tool={"enum": ["remind"]}, message=_TEXT, day=_DATE, urgent=_FLAG),
+                record(tool={"enum": ["search"]}, query=_TEXT, limit=_COUNT),
+                record(tool={"enum": ["weather"]}, latitude=_NUMBER, longitude=_NUMBER),
+                record(tool={"enum": ["remind"]}, message=_TEXT, day=_DATE, urgent=_FLAG),
             ]
         }
     ),
-    _record(title=_TEXT, score=_NUMBER, replies=_list_of({"$ref": "#"})),
+    record(title=_TEXT, score=_NUMBER, replies=_list_of({"$ref": "#"})),
 ]
 
 
@@ -98,20 +98,20 @@ def random_json(rng, depth=0):
     return rng.choice([_phrase(rng), _phrase(rng), awkward, *numbers, rng.random() < 0.5, None])
 
 
-def _instance(rng, schema, root, depth=0):
+def instance_of(rng, schema, root, depth=0):
     """A value that is valid under one of `SCHEMAS`."""
     match schema:
         case {"$ref": "#"}:
-            return _instance(rng, root, root, depth)
+            return instance_of(rng, root, root, depth)
         case {"anyOf": options}:
-            return _instance(rng, rng.choice(options), root, depth)
+            return instance_of(rng, rng.choice(options), root, depth)
         case {"enum": values}:
             return rng.choice(values)
         case {"properties": properties}:
-            return {key: _instance(rng, part, root, depth) for key, part in properties.items()}
+            return {key: instance_of(rng, part, root, depth) for key, part in properties.items()}
         case {"items": items}:
             length = rng.randint(1, 3) if depth < 2 else 0
-            return [_instance(rng, items, root, depth + 1) for _ in range(length)]
+            return [instance_of(rng, items, root, depth + 1) for _ in range(length)]
         case {"format": "date"}:
             return f"{rng.randint(1950, 2030)}-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
     return {
@@ -123,7 +123,7 @@ def _instance(rng, schema, root, depth=0):
     }[schema["type"]]
 
 
-def _ban_list(rng):
+def ban_list(rng):
     """300 words and 100 pairs of words, none of which the stories use."""
     told = " ".join(STORIES).lower()
     unused = [word for word in headwords() if word.isalpha() and word not in told]
@@ -143,10 +143,10 @@ def built_in(tokenizer) -> dict[str, list[Case]]:
     documents = [_dumps(random_json(rng), rng.choice([None, 2])) for _ in range(60)]
     return {
         "words": [_case(tokenizer, "words", with_inflections(headwords()), STORIES)],
-        "ban": [_case(tokenizer, "ban", _ban_list(rng), STORIES)],
+        "ban": [_case(tokenizer, "ban", ban_list(rng), STORIES)],
         "json": [_case(tokenizer, "grammar", JSON_GRAMMAR, documents)],
         "schemas": [
-            _case(tokenizer, "schema", s, [_dumps(_instance(rng, s, s)) for _ in range(5)])
+            _case(tokenizer, "schema", s, [_dumps(instance_of(rng, s, s)) for _ in range(5)])
             for s in SCHEMAS
         ],
     }
