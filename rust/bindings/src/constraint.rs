@@ -5,6 +5,7 @@ use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
 use tokensieve_core::syntax::{gbnf, json_schema, phrases, regex, words};
 
+use crate::calls::long_call;
 use crate::errors::raise;
 
 #[pyclass(frozen, module = "tokensieve._core")]
@@ -18,7 +19,7 @@ fn build(
     py: Python<'_>,
     compile: impl FnOnce() -> core::Result<core::Constraint> + Send,
 ) -> PyResult<Constraint> {
-    py.detach(compile).map(|constraint| Constraint(constraint.into())).map_err(raise)
+    long_call(py, compile).map(|constraint| Constraint(constraint.into()))
 }
 
 fn by_name(constraints: &NamedConstraints) -> Vec<(&str, &core::Constraint)> {
@@ -43,11 +44,12 @@ impl Constraint {
 
     #[staticmethod]
     fn grammar_warnings(
+        py: Python<'_>,
         source: &str,
         root: &str,
         rules: NamedConstraints,
     ) -> PyResult<Vec<String>> {
-        gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.warnings().map_err(raise)
+        long_call(py, || gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.warnings())
     }
 
     #[staticmethod]
@@ -102,8 +104,7 @@ impl Constraint {
     ) -> PyResult<(Self, Vec<String>)> {
         let formats = &by_name(&formats);
         let options = json_schema::Options { formats, lenient, max_whitespace, max_digits };
-        let (constraint, warnings) =
-            py.detach(|| json_schema::compile(source, &options)).map_err(raise)?;
+        let (constraint, warnings) = long_call(py, || json_schema::compile(source, &options))?;
         Ok((Constraint(constraint.into()), warnings))
     }
 
@@ -119,7 +120,8 @@ impl Constraint {
 
     #[staticmethod]
     fn all_of(py: Python<'_>, parts: Vec<Py<Self>>) -> PyResult<Self> {
-        build(py, || core::Constraint::all_of(&unwrapped(&parts)))
+        let parts: Vec<_> = parts.iter().map(|part| &part.get().0).collect();
+        long_call(py, || core::Handle::all_of(&parts)).map(Constraint)
     }
 
     #[staticmethod]
@@ -133,17 +135,17 @@ impl Constraint {
     }
 
     fn matches(&self, py: Python<'_>, text: &str) -> PyResult<bool> {
-        py.detach(|| self.0.matches(text)).map_err(raise)
+        long_call(py, || self.0.matches(text))
     }
 
     fn explain(&self, py: Python<'_>, text: &str) -> PyResult<Option<Mismatch>> {
-        let mismatch = py.detach(|| self.0.explain(text)).map_err(raise)?;
+        let mismatch = long_call(py, || self.0.explain(text))?;
         Ok(mismatch.map(|m| {
             (m.place.offset, m.place.line, m.place.column, m.expected.clone(), m.to_string())
         }))
     }
 
     fn sample(&self, py: Python<'_>, seed: u64) -> PyResult<String> {
-        py.detach(|| self.0.sample(seed)).map_err(raise)
+        long_call(py, || self.0.sample(seed))
     }
 }

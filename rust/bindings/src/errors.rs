@@ -11,6 +11,7 @@ import_exception!(tokensieve._errors, ArgumentTypeError);
 import_exception!(tokensieve._errors, BudgetError);
 import_exception!(tokensieve._errors, ConstraintError);
 import_exception!(tokensieve._errors, LimitError);
+import_exception!(tokensieve._errors, TokensieveError);
 import_exception!(tokensieve._errors, VocabularyError);
 
 pub fn raise(error: Error) -> PyErr {

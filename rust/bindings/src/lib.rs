@@ -1,6 +1,7 @@
-//! `tokensieve._core`: converts arguments and errors, and nothing else.
+//! `tokensieve._core`: converts arguments and errors, and minds the GIL.
 
 mod arrays;
+mod calls;
 mod constraint;
 mod errors;
 mod matcher;
@@ -28,4 +29,9 @@ mod _core {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        super::calls::install(module)
+    }
 }

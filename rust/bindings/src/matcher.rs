@@ -1,21 +1,43 @@
 //! `tokensieve.Matcher` itself. A Python wrapper would cost more than a mask does.
 
+use std::sync::Mutex;
+
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use tokensieve_core as core;
 
 use crate::arrays::Rows;
+use crate::calls::{call, long_call};
 use crate::constraint::Constraint;
-use crate::errors::{ArgumentError, natural, raise, wrong_type};
+use crate::errors::{ArgumentError, natural, wrong_type};
 use crate::vocabulary::Vocabulary;
 
 /// One sequence's place in a constraint: it gives the mask, and takes the chosen token.
 ///
 /// With `max_tokens`, every path through the masks ends a complete text within that many tokens,
 /// the end token aside. `eos_token_ids` replace the end tokens of the vocabulary. An error leaves a matcher as it was.
-#[pyclass(module = "tokensieve")]
-pub struct Matcher(pub core::Matcher);
+#[pyclass(frozen, module = "tokensieve")]
+pub struct Matcher(Mutex<core::Matcher>);
+
+impl Matcher {
+    /// A slow call lets go of the GIL, so threads that share a matcher take turns by its lock.
+    #[inline]
+    fn with<T>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut core::Matcher) -> core::Result<T> + Send,
+    ) -> PyResult<T> {
+        call(py, || work(&mut core::lock(&self.0)))
+    }
+
+    fn forked(&self, py: Python<'_>) -> PyResult<core::Matcher> {
+        self.with(py, |matcher| Ok(matcher.clone()))
+    }
+}
+
+type Count = (&'static str, u32, u32, Option<u32>);
+type Progress = (Vec<Vec<String>>, Vec<Count>, usize, Option<usize>);
 
 /// The object of ours inside one of the public Python classes.
 fn native<'py, T: pyo3::PyClass>(
@@ -23,8 +45,8 @@ fn native<'py, T: pyo3::PyClass>(
     what: &str,
     expected: &str,
 ) -> PyResult<Bound<'py, T>> {
-    let native = public.getattr(intern!(public.py(), "_native")).ok();
-    native
+    public
+        .getattr_opt(intern!(public.py(), "_native"))?
         .and_then(|native| native.cast_into().ok())
         .ok_or_else(|| wrong_type(what, expected, public))
 }
@@ -53,11 +75,8 @@ impl Matcher {
                 arguments.call_method1("token_ids", (given, "eos_token_ids"))?.extract()?
             }
         };
-        vocab
-            .py()
-            .detach(|| core::Matcher::ending_with(constraint, engine, budget, &end_tokens))
-            .map(Matcher)
-            .map_err(raise)
+        let start = || core::Matcher::ending_with(constraint, engine, budget, &end_tokens);
+        long_call(vocab.py(), start).map(|matcher| Matcher(matcher.into()))
     }
 
     /// Overwrite one row of an int32 array with the tokens that may come next.
@@ -73,71 +92,94 @@ impl Matcher {
         let missing =
             || ArgumentError::new_err(format!("there is no row {index} in a bitmask of {count}"));
         let row = rows.rows_mut("the bitmask")?.nth(index).ok_or_else(missing)?;
-        self.0.fill_bitmask(row).map_err(raise)
+        self.with(bitmask.py(), |matcher| matcher.fill_bitmask(row))
     }
 
     /// The mask as a new torch tensor of one row.
     fn bitmask<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let module = py.import(intern!(py, "tokensieve._masks"))?;
-        let bitmask = module
-            .call_method1(intern!(py, "allocate_bitmask"), (1, self.0.vocabulary().size()))?;
+        let size = self.with(py, |matcher| Ok(matcher.vocabulary().size()))?;
+        let bitmask = module.call_method1(intern!(py, "allocate_bitmask"), (1, size))?;
         self.fill_bitmask(&bitmask, None)?;
         Ok(bitmask)
     }
 
     /// Take `token` if the mask allows it, and say whether it did.
-    fn advance(&mut self, token: &Bound<'_, PyAny>) -> PyResult<bool> {
-        self.0.advance(natural(token, "the token")?).map_err(raise)
+    fn advance(&self, token: &Bound<'_, PyAny>) -> PyResult<bool> {
+        let id = natural(token, "the token")?;
+        self.with(token.py(), |matcher| matcher.advance(id))
     }
 
     /// How many of `tokens` would be taken in turn. The matcher does not move.
     fn validate(&self, tokens: &Bound<'_, PyAny>) -> PyResult<usize> {
         let listed =
             tokens.try_iter().map_err(|_| wrong_type("tokens", "a list of ids", tokens))?;
-        let tokens: Vec<u32> =
+        let ids: Vec<u32> =
             listed.map(|token| natural(&token?, "a token")).collect::<PyResult<_>>()?;
-        self.0.validate(&tokens).map_err(raise)
+        self.with(tokens.py(), |matcher| matcher.validate(&ids))
     }
 
     /// Undo the last `count` tokens, end tokens too.
-    fn rollback(&mut self, count: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.0.rollback(natural(count, "count")? as usize).map_err(raise)
+    fn rollback(&self, count: &Bound<'_, PyAny>) -> PyResult<()> {
+        let undone = natural(count, "count")? as usize;
+        self.with(count.py(), |matcher| matcher.rollback(undone))
     }
 
     /// An independent matcher at the same place, made in constant time.
-    fn fork(&self) -> Self {
-        Matcher(self.0.clone())
+    fn fork(&self, py: Python<'_>) -> PyResult<Self> {
+        Ok(Matcher(self.forked(py)?.into()))
     }
 
-    fn __copy__(&self) -> Self {
-        self.fork()
+    fn __copy__(&self, py: Python<'_>) -> PyResult<Self> {
+        self.fork(py)
     }
 
     #[pyo3(signature = (_memo, /))]
-    fn __deepcopy__(&self, _memo: &Bound<'_, PyAny>) -> Self {
-        self.fork()
+    fn __deepcopy__(&self, _memo: &Bound<'_, PyAny>) -> PyResult<Self> {
+        self.fork(_memo.py())
     }
 
     /// Go back to the empty text.
-    fn reset(&mut self) {
-        self.0.reset();
+    fn reset(&self, py: Python<'_>) -> PyResult<()> {
+        self.with(py, |matcher| {
+            matcher.reset();
+            Ok(())
+        })
     }
 
     /// The bytes that every completion begins with.
     fn forced_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &self.0.forced_bytes().map_err(raise)?))
+        Ok(PyBytes::new(py, &self.with(py, |matcher| matcher.forced_bytes())?))
+    }
+
+    /// The phrases of each item that is still required; each count with its unit, least and most;
+    /// the tokens that are enough to end; and those that are left.
+    fn _progress(&self, py: Python<'_>) -> PyResult<Progress> {
+        let progress = self.with(py, |matcher| matcher.progress())?;
+        let count = |(core::Counter { unit, least, most }, count)| {
+            let unit = match unit {
+                core::Unit::Characters => "characters",
+                core::Unit::Rounds => "rounds",
+                core::Unit::Occurrences => "occurrences",
+            };
+            (unit, count, least, most)
+        };
+        let phrases = |item: &Vec<_>| item.iter().map(ToString::to_string).collect();
+        let owed = progress.owed.iter().map(phrases).collect();
+        let counts = progress.counts.into_iter().map(count).collect();
+        Ok((owed, counts, progress.tokens_needed, progress.tokens_left))
     }
 
     /// Whether the text so far is complete.
     #[getter]
-    fn is_accepting(&self) -> bool {
-        self.0.is_accepting()
+    fn is_accepting(&self, py: Python<'_>) -> PyResult<bool> {
+        self.with(py, |matcher| Ok(matcher.is_accepting()))
     }
 
     /// Whether an end token was taken.
     #[getter]
-    fn is_finished(&self) -> bool {
-        self.0.is_finished()
+    fn is_finished(&self, py: Python<'_>) -> PyResult<bool> {
+        self.with(py, |matcher| Ok(matcher.is_finished()))
     }
 }
 
@@ -149,7 +191,7 @@ pub fn fill_bitmasks(matchers: &Bound<'_, PyAny>, bitmask: &Bound<'_, PyAny>) ->
         let matcher = matcher
             .cast::<Matcher>()
             .map_err(|_| wrong_type("each of matchers", "a Matcher", &matcher))?;
-        Ok(matcher.try_borrow()?.0.clone())
+        matcher.get().forked(matcher.py())
     };
     let listed =
         matchers.try_iter().map_err(|_| wrong_type("matchers", "a list of Matchers", matchers))?;
@@ -163,5 +205,5 @@ pub fn fill_bitmasks(matchers: &Bound<'_, PyAny>, bitmask: &Bound<'_, PyAny>) ->
         )));
     }
     let mut jobs: Vec<_> = forks.iter().zip(rows.rows_mut("the bitmask")?).collect();
-    bitmask.py().detach(|| core::fill_bitmasks(&mut jobs)).map_err(raise)
+    long_call(bitmask.py(), || core::fill_bitmasks(&mut jobs))
 }

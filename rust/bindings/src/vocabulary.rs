@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use tokensieve_core as core;
 
+use crate::calls::long_call;
 use crate::constraint::Constraint;
 use crate::errors::{natural, raise, wrong_type};
 
@@ -34,9 +35,8 @@ impl TokenTable {
         json: &str,
         added_pieces: BTreeMap<u32, String>,
     ) -> PyResult<Self> {
-        py.detach(|| core::TokenTable::from_huggingface(json, &added_pieces))
+        long_call(py, || core::TokenTable::from_huggingface(json, &added_pieces))
             .map(|table| TokenTable(table.into()))
-            .map_err(raise)
     }
 
     fn __len__(&self) -> usize {
@@ -56,8 +56,8 @@ impl Vocabulary {
         size: usize,
         end_tokens: Vec<u32>,
     ) -> PyResult<Self> {
-        let vocabulary = py.detach(|| core::Vocabulary::new(&table.0, size, &end_tokens));
-        Ok(Vocabulary(core::Engine::new(vocabulary.map_err(raise)?)))
+        let vocabulary = long_call(py, || core::Vocabulary::new(&table.0, size, &end_tokens))?;
+        Ok(Vocabulary(core::Engine::new(vocabulary)))
     }
 
     #[getter]
@@ -78,7 +78,7 @@ impl Vocabulary {
 
     fn prepare(&self, py: Python<'_>, constraint: &Constraint, seconds: f64) -> PyResult<()> {
         let time = Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX);
-        py.detach(|| self.0.prepare(&constraint.0, time)).map_err(raise)
+        long_call(py, || self.0.prepare(&constraint.0, time))
     }
 
     #[getter]
@@ -91,7 +91,10 @@ impl Vocabulary {
         self.0.cache_budget()
     }
 
-    fn set_cache_budget(&self, py: Python<'_>, bytes: usize) {
-        py.detach(|| self.0.set_cache_budget(bytes));
+    fn set_cache_budget(&self, py: Python<'_>, bytes: usize) -> PyResult<()> {
+        long_call(py, || {
+            self.0.set_cache_budget(bytes);
+            Ok(())
+        })
     }
 }

@@ -15,6 +15,8 @@ mod automaton;
 
 mod vocabulary;
 
+mod joint;
+
 mod constraint;
 
 pub mod syntax;
@@ -22,6 +24,8 @@ pub mod syntax;
 mod mask;
 
 mod budget;
+
+mod factored;
 
 mod runtime;
 
@@ -33,7 +37,8 @@ mod tests;
 pub use constraint::{Constraint, Mismatch};
 pub use error::place::Place;
 pub use error::{Error, Fault, Kind, Result, limits};
+pub use joint::{Counter, Unit};
 pub use logits::{Logit, apply_bitmask, copy_masked};
-pub use runtime::{Engine, Handle, Matcher, fill_bitmasks};
-pub use sync::{Delay, watch_delays};
+pub use runtime::{Engine, Handle, Matcher, Progress, fill_bitmasks};
+pub use sync::{Delay, lock, watch_delays};
 pub use vocabulary::{TokenTable, Vocabulary};

@@ -1,7 +1,8 @@
 //! What threads need to share caches, and to stay responsive while one of them works.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
+use std::time::Duration;
 
 /// Why a call is taking a while.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,14 +37,27 @@ pub(crate) fn pace(round: usize) {
 
 /// Locks caches, which stay usable even if another thread unwound while it held them.
 #[inline]
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     match mutex.try_lock() {
         Ok(guard) => guard,
         Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
         Err(TryLockError::WouldBlock) => {
             report(Delay::Waiting);
-            mutex.lock().unwrap_or_else(PoisonError::into_inner)
+            WAITING.fetch_add(1, Ordering::Relaxed);
+            let guard = mutex.lock().unwrap_or_else(PoisonError::into_inner);
+            WAITING.fetch_sub(1, Ordering::Relaxed);
+            guard
         }
+    }
+}
+
+static WAITING: AtomicUsize = AtomicUsize::new(0);
+
+/// A thread that takes a lock again at once beats one that must wake first. Work that can wait
+/// calls this between its turns.
+pub(crate) fn give_way() {
+    if WAITING.load(Ordering::Relaxed) > 0 {
+        std::thread::sleep(Duration::from_micros(100));
     }
 }
 

@@ -3,6 +3,12 @@
 use super::{Automaton, Symbol, Term};
 use crate::error::{Exhausted, Limited, limits};
 
+impl From<u8> for Symbol {
+    fn from(byte: u8) -> Self {
+        Symbol::Byte(byte)
+    }
+}
+
 impl Automaton {
     /// A step that brings `term`, which is not accepting, nearer to an end.
     pub fn step_toward_end(&mut self, term: Term) -> Limited<(Symbol, Term)> {

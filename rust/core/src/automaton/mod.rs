@@ -130,6 +130,10 @@ impl Automaton {
         self.terms.traits(term).product_depth > 0
     }
 
+    pub fn holds_any_text(&self) -> bool {
+        self.terms.any_text.is_live()
+    }
+
     pub fn term_count(&self) -> usize {
         self.terms.len()
     }

@@ -6,9 +6,11 @@
 
 mod planner;
 mod search;
+mod spelling;
 mod witness;
 
 pub(crate) use planner::{Planner, Plans};
+pub(crate) use spelling::{spell, token_count};
 pub(crate) use witness::Witness;
 
 use crate::automaton::Term;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::search::{fewest_tokens, for_each_successor, tokenize};
-use super::{Start, Witness};
+use super::search::{fewest_tokens, for_each_successor};
+use super::{Start, Witness, spell};
 use crate::automaton::{Automaton, Lifted, Term};
 use crate::error::{Error, Exhausted, Limited, Result};
 use crate::mask::{Context, Mask, Masker};
@@ -41,7 +41,7 @@ impl Plans {
                 let term = spellable
                     .map_or(Ok(term), |all| automaton.product(&[term, all], Term::DEAD))?;
                 let symbols = term.is_live().then(|| automaton.completion(term)).transpose()?;
-                let tokens = symbols.and_then(|symbols| tokenize(vocabulary, &symbols, is_opening));
+                let tokens = symbols.and_then(|symbols| spell(vocabulary, &symbols, is_opening));
                 self.bytes += 48 + tokens.as_ref().map_or(0, |tokens| tokens.len() * 4);
                 entry.insert(tokens.map(Arc::from))
             }

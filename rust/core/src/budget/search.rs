@@ -1,15 +1,15 @@
-//! Searches in tokens: those that follow a state, and the fewest that spell a text.
+//! Searches in tokens: those that follow a state, and the fewest that end it.
 
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
 use super::Start;
-use crate::automaton::{Automaton, Symbol};
+use crate::automaton::Automaton;
 use crate::error::Limited;
 use crate::mask::walk;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::trie::{ROOT, Trie};
+use crate::vocabulary::trie::ROOT;
 
 /// Calls `visit` with each token that may follow `start`, and the state that it leads to.
 /// `keep` sees a token's length and what remains after it, and may cut it off with all longer ones.
@@ -81,45 +81,4 @@ pub(super) fn fewest_tokens(
     let mut tokens: Vec<u32> = path.map(|(_, token)| token).collect();
     tokens.reverse();
     (tokens, nearest)
-}
-
-/// The fewest tokens that spell `symbols`.
-pub(super) fn tokenize(
-    vocabulary: &Vocabulary,
-    symbols: &[Symbol],
-    is_opening: bool,
-) -> Option<Vec<u32>> {
-    // For each position: the tokens needed from there, the first of them, and where it ends.
-    type Best = Option<(usize, u32, usize)>;
-    let mut best: Vec<Best> = vec![None; symbols.len()];
-    let count_from =
-        |best: &[Best], at: usize| best.get(at).map_or(Some(0), |b| Some(b.as_ref()?.0));
-    let best_from = |best: &[Best], trie: &Trie, start: usize, may_be_empty: bool| -> Best {
-        let option = |token, end| Some((count_from(best, end)? + 1, token, end));
-        if let Symbol::Token(token) = symbols[start] {
-            return option(token, start + 1);
-        }
-        let nodes = symbols[start..].iter().scan(ROOT, |node, symbol| {
-            let Symbol::Byte(byte) = *symbol else { return None };
-            *node = trie.child(*node, byte)?;
-            Some(*node)
-        });
-        let ends = may_be_empty.then_some((ROOT, start)).into_iter().chain(nodes.zip(start + 1..));
-        ends.filter_map(|(node, end)| option(*trie.tokens_at(node).first()?, end)).min()
-    };
-    for start in (0..symbols.len()).rev() {
-        best[start] = best_from(&best, &vocabulary.spelling(false).trie, start, false);
-    }
-    let (mut tokens, mut at, mut is_opening) = (Vec::new(), 0, is_opening);
-    while at < symbols.len() {
-        let (_, token, end) = if is_opening {
-            best_from(&best, &vocabulary.spelling(true).trie, at, true)?
-        } else {
-            best[at]?
-        };
-        is_opening &= vocabulary.token_bytes(token, true).is_none();
-        tokens.push(token);
-        at = end;
-    }
-    Some(tokens)
 }

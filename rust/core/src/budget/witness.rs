@@ -9,13 +9,17 @@ pub(crate) struct Witness {
 }
 
 impl Witness {
-    pub(super) fn new(tokens: impl Into<Arc<[u32]>>) -> Self {
+    pub fn new(tokens: impl Into<Arc<[u32]>>) -> Self {
         Witness { tokens: tokens.into(), taken: 0 }
     }
 
     #[inline]
     pub fn next_token(&self) -> Option<u32> {
         self.tokens.get(self.taken).copied()
+    }
+
+    pub fn len(&self) -> usize {
+        self.tokens.len() - self.taken
     }
 
     /// What is left of the witness, if `token` is its next.

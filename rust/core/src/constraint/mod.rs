@@ -1,50 +1,64 @@
 //! A set of texts. It is immutable and knows no vocabulary.
+//!
+//! Every constraint has one expression, its *whole* form. An intersection that fits a pattern is
+//! also `split` into sides, and then its whole form is lowered only if something asks for it.
 
+mod form;
+mod reader;
 mod sample;
+mod split;
 mod verdict;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, OnceLock};
 
-use crate::automaton::{Automaton, Lowered, Term, lower};
-use crate::error::{Fault, Kind, Result};
-use crate::expr::{Alphabet, ByteSet, Expr, ExprId, Exprs, TokenName, TokenPattern, TokenSource};
-use crate::sync::lock;
+pub(crate) use form::{Form, lower_plainly};
+pub(crate) use split::{Side, Split};
 pub use verdict::Mismatch;
 
-const EVERY_BYTE: Alphabet = Alphabet::Bytes(ByteSet::ALL);
+use crate::error::{Fault, Kind, Result};
+use crate::expr::{Expr, ExprId, Exprs, TokenName};
+use crate::joint::Role;
+use crate::sync::unique_id;
 
-/// The bytes of states that `matches` keeps between calls, beyond the constraint itself.
-pub(crate) const READER_BYTES: usize = if cfg!(test) { 1 << 12 } else { 32 << 20 };
+/// Cloning it is cheap.
+#[derive(Debug, Clone)]
+pub struct Constraint(Arc<Inner>);
 
 #[derive(Debug)]
-pub struct Constraint {
-    exprs: Exprs,
-    root: ExprId,
-    /// For a vocabulary that spells every byte. Token terminals are stand-ins here.
-    pub(crate) plain: Arc<Lowered>,
-    /// The states that judging texts has visited.
-    reader: Mutex<Option<Automaton>>,
+struct Inner {
+    id: u64,
+    source: Source,
+    whole: OnceLock<Arc<Form>>,
+    /// What it is to the intersections that hold it, if they can run it beside others.
+    side: OnceLock<Option<Side>>,
+    split: Option<Split>,
 }
 
-/// Stands in for a vocabulary: each terminal is the same token, which has no text.
-struct NoVocabulary;
+#[derive(Debug)]
+enum Source {
+    Written(Arc<Exprs>, ExprId),
+    /// None of these is itself an intersection.
+    AllOf(Vec<Constraint>),
+}
 
-impl TokenSource for NoVocabulary {
-    fn resolve(&self, pattern: &TokenPattern) -> Result<Vec<u32>> {
-        Ok(if matches!(pattern.name, TokenName::IfSpecial(_)) { Vec::new() } else { vec![0] })
-    }
-
-    fn text(&self, _: u32) -> Option<&[u8]> {
-        None
+/// As `OnceLock::get_or_init`, but it may fail, and no thread waits for another.
+fn get_or_make<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(known) => Ok(known),
+        None => make().map(|made| cell.get_or_init(|| made)),
     }
 }
 
-/// Lowers `roots` with no vocabulary. A root that matches nothing comes back as `Term::DEAD`.
-pub(crate) fn lower_plainly(exprs: &Exprs, roots: &[ExprId]) -> Result<Lowered> {
-    lower(exprs, roots, &EVERY_BYTE, &NoVocabulary)
+fn no_common_text(_: &[ExprId]) -> Fault {
+    Kind::Empty.fault("no text satisfies all of these constraints at once")
 }
 
 impl Constraint {
+    fn of(source: Source, split: Option<Split>) -> Self {
+        let (whole, side) = Default::default();
+        Constraint(Arc::new(Inner { id: unique_id(), source, whole, side, split }))
+    }
+
     pub(crate) fn new(exprs: Exprs, root: ExprId) -> Result<Self> {
         Self::new_or(exprs, root, |_| Kind::Empty.fault("no text satisfies this constraint"))
     }
@@ -55,33 +69,83 @@ impl Constraint {
         root: ExprId,
         complain: impl FnOnce(&[ExprId]) -> Fault,
     ) -> Result<Self> {
-        let plain = lower_plainly(&exprs, &[root])?;
-        // What a terminal shares with another constraint is known only with the vocabulary.
-        let is_unsure = || {
-            exprs.iter().any(|expr| matches!(expr, Expr::And(_))) && needs_vocabulary(&exprs, root)
-        };
-        if !plain.roots[0].is_live() && !is_unsure() {
-            return Err(complain(&plain.dead_rules).into());
-        }
-        Ok(Constraint { exprs, root, plain: Arc::new(plain), reader: Mutex::default() })
+        let constraint = Self::of(Source::Written(exprs.into(), root), None);
+        constraint.whole_or(complain)?;
+        Ok(constraint)
+    }
+
+    /// One that is known to match some text, and that `form` and `role` state with a tally beside.
+    pub(crate) fn tallied(exprs: Exprs, root: ExprId, form: Arc<Form>, role: Role) -> Self {
+        let id = unique_id();
+        let side = Side { owner: id, form, role };
+        Constraint(Arc::new(Inner {
+            id,
+            source: Source::Written(exprs.into(), root),
+            whole: OnceLock::new(),
+            split: Some(Split::of_tally(&side)),
+            side: Some(side).into(),
+        }))
+    }
+
+    pub(crate) fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    pub(crate) fn split(&self) -> Option<&Split> {
+        self.0.split.as_ref()
+    }
+
+    pub(crate) fn whole(&self) -> Result<&Arc<Form>> {
+        self.whole_or(no_common_text)
+    }
+
+    fn whole_or(&self, complain: impl FnOnce(&[ExprId]) -> Fault) -> Result<&Arc<Form>> {
+        get_or_make(&self.0.whole, || {
+            let (exprs, root) = match &self.0.source {
+                Source::Written(exprs, root) => (exprs.clone(), *root),
+                Source::AllOf(_) => {
+                    let mut exprs = Exprs::default();
+                    let root = self.import_into(&mut exprs);
+                    (exprs.into(), root)
+                }
+            };
+            let form = Form::new(exprs.clone(), vec![root])?;
+            if !form.plain.roots[0].is_live() && !needs_vocabulary(&exprs, root) {
+                return Err(complain(&form.plain.dead_rules).into());
+            }
+            Ok(form)
+        })
     }
 
     pub(crate) fn import_into(&self, exprs: &mut Exprs) -> ExprId {
-        exprs.import(&self.exprs, self.root)
+        match &self.0.source {
+            Source::Written(source, root) => exprs.import(source, *root),
+            Source::AllOf(parts) => {
+                let parts: Vec<_> = parts.iter().map(|part| part.import_into(exprs)).collect();
+                exprs.and(parts)
+            }
+        }
     }
 
-    fn joined(parts: &[&Constraint], join: fn(&mut Exprs, Vec<ExprId>) -> ExprId) -> Result<Self> {
-        let mut exprs = Exprs::default();
-        let parts = parts.iter().map(|part| part.import_into(&mut exprs)).collect();
-        let root = join(&mut exprs, parts);
-        Self::new_or(exprs, root, |_| {
-            Kind::Empty.fault("no text satisfies all of these constraints at once")
-        })
+    /// Those of an intersection, or else itself.
+    fn parts(&self) -> &[Constraint] {
+        match &self.0.source {
+            Source::AllOf(parts) => parts,
+            Source::Written(..) => std::slice::from_ref(self),
+        }
     }
 
     /// The texts that satisfy every part.
     pub fn all_of(parts: &[&Constraint]) -> Result<Self> {
-        Self::joined(parts, Exprs::and)
+        let mut seen = rustc_hash::FxHashSet::default();
+        let flat = parts.iter().flat_map(|part| part.parts()).filter(|part| seen.insert(part.id()));
+        let parts: Vec<_> = flat.cloned().collect();
+        let split = Split::of(&parts)?;
+        let constraint = Self::of(Source::AllOf(parts), split);
+        if constraint.split().is_none() {
+            constraint.whole()?;
+        }
+        Ok(constraint)
     }
 
     /// The texts that satisfy some part.
@@ -94,45 +158,20 @@ impl Constraint {
         Self::joined(parts, Exprs::seq)
     }
 
-    /// Runs `read` on an automaton for texts alone, and its first state.
-    pub(crate) fn with_reader<T>(
-        &self,
-        read: impl FnOnce(&mut Automaton, Term) -> Result<T>,
-    ) -> Result<T> {
-        let root = self.plain.roots[0];
-        if !root.is_live() || self.plain.automaton.has_token_terminals(root) {
-            let message = "this grammar has token terminals, which only a Matcher can resolve";
-            return Err(Kind::Unsupported.error(message));
-        }
-        // Taken out, so that other threads need not wait for this one.
-        let spare = lock(&self.reader).take();
-        let mut automaton = spare.unwrap_or_else(|| self.plain.automaton.clone());
-        let outcome = read(&mut automaton, root);
-        if automaton.bytes() <= self.plain.automaton.bytes() + READER_BYTES {
-            *lock(&self.reader) = Some(automaton);
-        }
-        outcome
-    }
-
-    /// Whether what it matches depends on the ids of a vocabulary.
-    pub(crate) fn has_terminals(&self) -> bool {
-        self.exprs.iter().any(|expr| matches!(expr, Expr::Token(_)))
-    }
-
-    /// Its terms where only `alphabet` can be spelt.
-    pub(crate) fn lowered(
-        &self,
-        alphabet: &Alphabet,
-        tokens: &dyn TokenSource,
-    ) -> Result<Arc<Lowered>> {
-        if *alphabet == EVERY_BYTE && !self.has_terminals() {
-            return Ok(self.plain.clone());
-        }
-        lower(&self.exprs, &[self.root], alphabet, tokens).map(Arc::new)
+    pub(crate) fn joined(
+        parts: &[&Constraint],
+        join: fn(&mut Exprs, Vec<ExprId>) -> ExprId,
+    ) -> Result<Self> {
+        let mut exprs = Exprs::default();
+        let parts = parts.iter().map(|part| part.import_into(&mut exprs)).collect();
+        let root = join(&mut exprs, parts);
+        Self::new_or(exprs, root, no_common_text)
     }
 }
 
+/// What a terminal shares with another constraint is known only with the vocabulary.
 fn needs_vocabulary(exprs: &Exprs, root: ExprId) -> bool {
     let is_terminal = |id| matches!(&exprs[id], Expr::Token(token) if !matches!(token.name, TokenName::IfSpecial(_)));
-    exprs.reachable(root).into_iter().any(is_terminal)
+    exprs.iter().any(|expr| matches!(expr, Expr::And(_)))
+        && exprs.reachable(root).into_iter().any(is_terminal)
 }

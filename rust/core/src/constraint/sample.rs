@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 
-use crate::automaton::{Automaton, Term};
-use crate::constraint::Constraint;
-use crate::error::limits;
-use crate::error::{Error, Limited, Result};
+use super::Constraint;
+use super::reader::{Reader, SideBySide};
+use crate::error::{Error, Exhausted, Limited, Result, limits};
+use crate::sync::pace;
 
 /// After at most this many free choices, the text takes the quickest way to an end.
 const FREE_CHOICES: usize = 120;
@@ -13,46 +13,68 @@ const FREE_CHOICES: usize = 120;
 impl Constraint {
     /// The same seed gives the same text. Texts are not all equally likely.
     pub fn sample(&self, seed: u64) -> Result<String> {
-        self.with_reader(|automaton, mut term| {
-            // Under a product, lengths depend on what was searched before.
-            *automaton = self.plain.automaton.clone();
-            let mut random = Rng::with_seed(seed);
-            let mut free_choices = random.usize(..FREE_CHOICES);
-            let mut bytes = Vec::new();
-            loop {
-                automaton.begin_step();
-                if bytes.len() + automaton.terms.shortest(term) as usize > limits::WRITTEN_BYTES {
-                    let limit = limits::WRITTEN_BYTES;
-                    return Err(Error::Limit(format!(
-                        "a sample would be longer than the limit of {limit} bytes"
-                    )));
+        let bytes = match self.split() {
+            Some(split) => split.with_solver(|solver| {
+                for (automaton, side) in solver.sides.iter_mut().zip(&split.sides) {
+                    side.form.forget_searches(automaton);
                 }
-                let is_accepting = automaton.terms.is_accepting(term);
-                let mut ways = ways_on(automaton, term, free_choices == 0)?;
-                if is_accepting && (ways.is_empty() || random.usize(..24) == 0) {
-                    return Ok(String::from_utf8_lossy(&bytes).into_owned());
-                }
-                if ways.len() > 1 || ways[0].1.len() > 1 || is_accepting || bytes.len() > 4096 {
-                    free_choices = free_choices.saturating_sub(1);
-                }
-                let (next, options) = ways.swap_remove(pick(&mut random, &ways));
-                bytes.push(options[pick_by(&mut random, options.iter().map(|&byte| weight(byte)))]);
-                term = next;
-            }
-        })
+                let start = solver.start()?;
+                draw(&mut SideBySide::new(solver, false), start, seed)
+            }),
+            None => self.with_reader(|form, automaton, root| {
+                form.forget_searches(automaton);
+                draw(automaton, root, seed)
+            }),
+        };
+        Ok(String::from_utf8_lossy(&bytes?).into_owned())
+    }
+}
+
+fn draw<R: Reader>(reader: &mut R, mut state: R::State, seed: u64) -> Result<Vec<u8>> {
+    let mut random = Rng::with_seed(seed);
+    let mut free_choices = random.usize(..FREE_CHOICES);
+    let mut bytes = Vec::new();
+    loop {
+        reader.begin_step();
+        pace(bytes.len());
+        if bytes.len() + reader.distance(&state).unwrap_or(0) as usize > limits::WRITTEN_BYTES {
+            let limit = limits::WRITTEN_BYTES;
+            let message = format!("a sample would be longer than the limit of {limit} bytes");
+            return Err(Error::Limit(message));
+        }
+        let is_accepting = reader.accepts(&state);
+        let mut ways = ways_on(reader, &state, free_choices == 0)?;
+        if ways.is_empty() || is_accepting && random.usize(..24) == 0 {
+            bytes.extend(reader.ending(&state)?.ok_or(Exhausted)?);
+            return Ok(bytes);
+        }
+        if ways.len() > 1 || ways[0].1.len() > 1 || is_accepting || bytes.len() > 4096 {
+            free_choices = free_choices.saturating_sub(1);
+        }
+        let (next, options) = ways.swap_remove(pick(&mut random, &ways));
+        bytes.push(options[pick_by(&mut random, options.iter().map(|&byte| weight(byte)))]);
+        state = next;
     }
 }
 
 /// A next state, and the bytes that lead to it.
-type Way = (Term, Vec<u8>);
+type Way<State> = (State, Vec<u8>);
 
-fn ways_on(automaton: &mut Automaton, term: Term, must_near_end: bool) -> Limited<Vec<Way>> {
-    let mut ways: Vec<Way> = Vec::new();
-    let bound =
-        if must_near_end { automaton.terms.shortest(term) } else { limits::WRITTEN_BYTES as u32 };
-    for byte in automaton.first_bytes(term)?.iter() {
-        let next = automaton.next(term, byte)?;
-        if automaton.terms.shortest(next) < bound {
+fn ways_on<R: Reader>(
+    reader: &mut R,
+    state: &R::State,
+    must_near_end: bool,
+) -> Limited<Vec<Way<R::State>>> {
+    let mut ways: Vec<Way<R::State>> = Vec::new();
+    let bound = match reader.distance(state) {
+        _ if !must_near_end => limits::WRITTEN_BYTES as u32,
+        Some(distance) => distance,
+        None => return Ok(ways),
+    };
+    for byte in reader.first_bytes(state)?.iter() {
+        if let Some(next) = reader.after(state, byte)?
+            && reader.distance(&next).is_none_or(|distance| distance < bound)
+        {
             match ways.iter_mut().rfind(|way| way.0 == next) {
                 Some(way) => way.1.push(byte),
                 None => ways.push((next, vec![byte])),
@@ -75,7 +97,7 @@ fn weight(byte: u8) -> usize {
 }
 
 /// A way counts by the root of its weight, so a closing quote can compete with a whole alphabet.
-fn pick(random: &mut Rng, ways: &[Way]) -> usize {
+fn pick<State>(random: &mut Rng, ways: &[Way<State>]) -> usize {
     pick_by(
         random,
         ways.iter().map(|way| way.1.iter().map(|&byte| weight(byte)).sum::<usize>().isqrt()),

@@ -2,11 +2,17 @@
 
 use std::fmt;
 
-use crate::automaton::{Automaton, Symbol, Term};
-use crate::constraint::{Constraint, READER_BYTES};
+use rustc_hash::FxHashMap;
+
+use super::form::READER_BYTES;
+use super::reader::{Reader, SideBySide};
+use super::{Constraint, Form, Source};
+use crate::automaton::{Automaton, Term};
 use crate::error::place::Place;
 use crate::error::{Limited, Result};
 use crate::expr::CharSet;
+use crate::joint::{self, Solver};
+use crate::sync::pace;
 
 /// The most characters of a forced literal that are quoted.
 const QUOTED: usize = 30;
@@ -30,48 +36,102 @@ impl fmt::Display for Mismatch {
 
 impl Constraint {
     pub fn matches(&self, text: &str) -> Result<bool> {
-        self.with_reader(|automaton, root| Ok(self.first_fault(automaton, root, text)?.is_none()))
+        match (self.split(), &self.0.source) {
+            (None, _) => self.with_reader(|form, automaton, root| {
+                Ok(first_fault(form, automaton, root, text)?.is_none())
+            }),
+            (Some(_), Source::AllOf(parts)) => {
+                parts.iter().try_fold(true, |so_far, part| Ok(so_far && part.matches(text)?))
+            }
+            (Some(split), Source::Written(..)) => split.with_solver(|solver| {
+                let end = place_after(solver, text)?;
+                Ok(end.is_some_and(|end| solver.is_accepting(&end)))
+            }),
+        }
     }
 
     pub fn explain(&self, text: &str) -> Result<Option<Mismatch>> {
-        self.with_reader(|automaton, root| {
-            let Some((at, term)) = self.first_fault(automaton, root, text)? else {
-                return Ok(None);
-            };
-            automaton.begin_step();
-            let expected = expectation(automaton, term)?;
-            let found = match text[at..].chars().next() {
-                Some(c) => character_in_word(text, at, c),
-                None => early_end(automaton, term, &expected),
-            };
-            Ok(Some(Mismatch { place: Place::new(text, at), expected, found }))
+        let Some(split) = self.split() else {
+            return self.with_reader(|form, automaton, root| {
+                let fault = first_fault(form, automaton, root, text)?;
+                fault.map(|(at, term)| mismatch(automaton, text, at, &term)).transpose()
+            });
+        };
+        if self.matches(text)? {
+            return Ok(None);
+        }
+        split.with_solver(|solver| {
+            let reader = &mut SideBySide::new(solver, true);
+            let (at, place) = last_with_an_end(reader, text)?;
+            mismatch(reader, text, at, &place).map(Some)
         })
     }
+}
 
-    /// The byte offset of the fault, and the state just before it.
-    fn first_fault(
-        &self,
-        automaton: &mut Automaton,
-        mut term: Term,
-        text: &str,
-    ) -> Limited<Option<(usize, Term)>> {
-        let origin = &self.plain.automaton;
-        let mut allowed_bytes = origin.bytes() + READER_BYTES;
-        for (at, c) in text.char_indices() {
+/// The byte offset of the fault, and the state just before it.
+fn first_fault(
+    form: &Form,
+    automaton: &mut Automaton,
+    mut term: Term,
+    text: &str,
+) -> Limited<Option<(usize, Term)>> {
+    let origin = &form.plain.automaton;
+    let mut allowed_bytes = origin.bytes() + READER_BYTES;
+    for (count, (at, c)) in text.char_indices().enumerate() {
+        pace(count);
+        automaton.begin_step();
+        if automaton.bytes() > allowed_bytes {
+            let full = std::mem::replace(automaton, origin.clone());
             automaton.begin_step();
-            if automaton.bytes() > allowed_bytes {
-                let full = std::mem::replace(automaton, origin.clone());
-                automaton.begin_step();
-                term = automaton.adopt(origin, &full, term)?;
-                allowed_bytes = allowed_bytes.max(2 * automaton.bytes());
-            }
-            match automaton.run(term, &text.as_bytes()[at..at + c.len_utf8()])? {
-                Term::DEAD => return Ok(Some((at, term))),
-                next => term = next,
-            }
+            term = automaton.adopt(origin, &full, term)?;
+            allowed_bytes = allowed_bytes.max(2 * automaton.bytes());
         }
-        Ok((!automaton.terms.is_accepting(term)).then_some((text.len(), term)))
+        match automaton.run(term, &text.as_bytes()[at..at + c.len_utf8()])? {
+            Term::DEAD => return Ok(Some((at, term))),
+            next => term = next,
+        }
     }
+    Ok((!automaton.terms.is_accepting(term)).then_some((text.len(), term)))
+}
+
+fn place_after(solver: &mut Solver, text: &str) -> Limited<Option<joint::Place>> {
+    let mut place = solver.start()?;
+    for (count, piece) in text.as_bytes().chunks(8).enumerate() {
+        pace(count);
+        solver.begin_step();
+        let Some(next) = solver.run(&place, piece)? else { return Ok(None) };
+        place = next;
+    }
+    Ok(Some(place))
+}
+
+/// The longest beginning of `text` that can end, by halving, and the place after it.
+fn last_with_an_end(reader: &mut SideBySide, text: &str) -> Limited<(usize, joint::Place)> {
+    let cuts: Vec<usize> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
+    let (mut good, mut bad, mut place) = (0, cuts.len(), reader.solver.start()?);
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        match place_after(reader.solver, &text[..cuts[middle]])? {
+            Some(reached) if reader.can_end(&reached)? => (good, place) = (middle, reached),
+            _ => bad = middle,
+        }
+    }
+    Ok((cuts[good], place))
+}
+
+fn mismatch<R: Reader>(
+    reader: &mut R,
+    text: &str,
+    at: usize,
+    state: &R::State,
+) -> Result<Mismatch> {
+    reader.begin_step();
+    let expected = expectation(reader, state)?;
+    let found = match text[at..].chars().next() {
+        Some(c) => character_in_word(text, at, c),
+        None => early_end(reader, state, &expected),
+    };
+    Ok(Mismatch { place: Place::new(text, at), expected, found })
 }
 
 /// `c`, which stands at `at`, and its word: a list or a ban objects to the word as a whole.
@@ -88,12 +148,11 @@ fn character_in_word(text: &str, at: usize, c: char) -> String {
 }
 
 /// Names an ending where `expected` doesn't, such as the phrase that is still required.
-fn early_end(automaton: &mut Automaton, term: Term, expected: &str) -> String {
-    let is_short = automaton.terms.shortest(term) as usize <= 2 * QUOTED;
-    let symbols = is_short.then(|| automaton.completion(term).ok()).flatten();
-    let byte = |symbol| if let Symbol::Byte(byte) = symbol { Some(byte) } else { None };
-    let bytes = symbols.and_then(|symbols| symbols.into_iter().map(byte).collect());
-    match bytes.and_then(|bytes| String::from_utf8(bytes).ok()).map(|text| format!("{text:?}")) {
+fn early_end<R: Reader>(reader: &mut R, state: &R::State, expected: &str) -> String {
+    let is_near = reader.distance(state).is_none_or(|distance| distance as usize <= 2 * QUOTED);
+    let bytes = is_near.then(|| reader.ending(state).ok()?).flatten();
+    let ending = bytes.filter(|bytes| bytes.len() <= 2 * QUOTED).map(String::from_utf8);
+    match ending.and_then(|text| text.ok()).map(|text| format!("{text:?}")) {
         Some(ending) if ending != expected => {
             format!("the end of the text; adding {ending} would complete it")
         }
@@ -101,53 +160,66 @@ fn early_end(automaton: &mut Automaton, term: Term, expected: &str) -> String {
     }
 }
 
-fn expectation(automaton: &mut Automaton, term: Term) -> Limited<String> {
+fn expectation<R: Reader>(reader: &mut R, state: &R::State) -> Limited<String> {
     let only = |set: &CharSet| match *set.ranges() {
         [(first, last)] if first == last => Some(first),
         _ => None,
     };
-    let chars = next_chars(automaton, term)?;
+    let chars = next_chars(reader, state)?;
     let described = match only(&chars) {
         None if chars.is_empty() => return Ok("the end of the text".into()),
         None => chars.to_string(),
         Some(first) => {
-            let (mut literal, mut next, mut after) = (String::new(), Some(first), term);
+            let (mut literal, mut next, mut after) = (String::new(), Some(first), state.clone());
             while let Some(c) = next.filter(|_| literal.chars().count() < QUOTED) {
                 literal.push(c);
-                after = automaton.run(after, c.encode_utf8(&mut [0; 4]).as_bytes())?;
-                next = only(&next_chars(automaton, after)?)
-                    .filter(|_| !automaton.terms.is_accepting(after));
+                for byte in c.encode_utf8(&mut [0; 4]).bytes() {
+                    after = reader.after(&after, byte)?.unwrap_or(after);
+                }
+                next = only(&next_chars(reader, &after)?).filter(|_| !reader.accepts(&after));
             }
             format!("{literal:?}")
         }
     };
-    Ok(if automaton.terms.is_accepting(term) {
-        described + " or the end of the text"
-    } else {
-        described
-    })
+    Ok(if reader.accepts(state) { described + " or the end of the text" } else { described })
 }
 
-/// The characters that may follow `term`.
-fn next_chars(automaton: &mut Automaton, term: Term) -> Limited<CharSet> {
-    let mut ranges: Vec<(u32, u32)> = Vec::new();
-    // A state inside a character, the bits read so far, and how many bytes are to come.
-    let mut pending = vec![(term, 0, 0)];
-    while let Some((term, bits, to_come)) = pending.pop() {
-        for byte in automaton.first_bytes(term)?.iter() {
-            let next = automaton.next(term, byte)?;
-            let (bits, to_come) = match byte.leading_ones() {
-                _ if !next.is_live() => continue,
-                0 => (u32::from(byte), 0),
-                1 => (bits << 6 | u32::from(byte & 0x3F), to_come - 1),
-                length => (u32::from(byte & 0x7F >> length), length - 1),
-            };
+type Ranges = Vec<(u32, u32)>;
+
+/// The characters that may follow `state`.
+fn next_chars<R: Reader>(reader: &mut R, state: &R::State) -> Limited<CharSet> {
+    Ok(CharSet::from_code_points(low_bits(reader, state, None, &mut FxHashMap::default())?))
+}
+
+/// The values that the rest of a character may have, if `state` is inside one with so many bytes
+/// `to_come`. Most characters share their states, whose answers are `known`.
+fn low_bits<R: Reader>(
+    reader: &mut R,
+    state: &R::State,
+    to_come: Option<u32>,
+    known: &mut FxHashMap<(R::State, u32), Ranges>,
+) -> Limited<Ranges> {
+    let mut ranges = Ranges::new();
+    for byte in reader.first_bytes(state)?.iter() {
+        let Some(next) = reader.after(state, byte)? else { continue };
+        let (bits, left) = match (to_come, byte.leading_ones()) {
+            (Some(to_come), _) => (byte & 0x3F, to_come - 1),
+            (None, 0) => (byte, 0),
+            (None, length) => (byte & 0x7F >> length, length - 1),
+        };
+        let key = (next, left);
+        if !known.contains_key(&key) {
+            let rest =
+                if left == 0 { vec![(0, 0)] } else { low_bits(reader, &key.0, Some(left), known)? };
+            known.insert(key.clone(), rest);
+        }
+        let base = u32::from(bits) << (6 * left);
+        for &(first, last) in &known[&key] {
             match ranges.last_mut() {
-                _ if to_come > 0 => pending.push((next, bits, to_come)),
-                Some((_, last)) if *last + 1 == bits => *last = bits,
-                _ => ranges.push((bits, bits)),
+                Some((_, end)) if *end + 1 == base + first => *end = base + last,
+                _ => ranges.push((base + first, base + last)),
             }
         }
     }
-    Ok(CharSet::from_code_points(ranges))
+    Ok(ranges)
 }

@@ -4,16 +4,15 @@
 //! generation is retired. A matcher notices after its next token and carries its one state over into
 //! a new generation, and the old one is freed when the last matcher has left.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use crate::automaton::Lowered;
-use crate::budget::{Planner, Plans};
+use super::generation::{Cache, Generation};
 use crate::error::Result;
-use crate::mask::{Context, Masker, SharedMasks};
-use crate::sync::{lock, unique_id};
+use crate::mask::{Context, SharedMasks};
+use crate::sync::lock;
 use crate::vocabulary::Vocabulary;
 
 /// Each holds a trie of its own.
@@ -25,66 +24,11 @@ pub struct Engine {
     vocabulary: Vocabulary,
     shared: SharedMasks,
     /// The current generation of each compiled constraint.
-    generations: Mutex<FxHashMap<u64, Arc<Generation>>>,
+    generations: Mutex<FxHashMap<u64, Arc<Generation<dyn Cache>>>>,
     generation_bytes: AtomicUsize,
     budget: AtomicUsize,
     /// For end tokens that change which ids are text. The newest is last.
     siblings: Mutex<Vec<Arc<Engine>>>,
-}
-
-/// A constraint lowered for one vocabulary, before any state was visited.
-#[derive(Debug)]
-pub(crate) struct Compiled {
-    id: u64,
-    pub engine: Weak<Engine>,
-    pub lowered: Arc<Lowered>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Generation {
-    pub id: u64,
-    pub caches: Mutex<Caches>,
-    is_retired: AtomicBool,
-    /// This generation's share of `Engine::generation_bytes`.
-    charged: AtomicUsize,
-}
-
-#[derive(Debug)]
-pub(crate) struct Caches {
-    pub masker: Masker,
-    plans: Plans,
-}
-
-impl Caches {
-    #[inline]
-    pub fn planner(&mut self) -> Planner<'_> {
-        Planner { masker: &mut self.masker, plans: &mut self.plans }
-    }
-}
-
-impl Generation {
-    #[inline]
-    pub fn is_retired(&self) -> bool {
-        self.is_retired.load(Ordering::Relaxed)
-    }
-}
-
-impl Compiled {
-    pub fn new(engine: &Arc<Engine>, lowered: Arc<Lowered>) -> Self {
-        Compiled { id: unique_id(), engine: Arc::downgrade(engine), lowered }
-    }
-}
-
-impl Drop for Compiled {
-    fn drop(&mut self) {
-        let Some(engine) = self.engine.upgrade() else { return };
-        let mut generations = lock(&engine.generations);
-        if let Some(generation) = generations.remove(&self.id) {
-            engine
-                .generation_bytes
-                .fetch_sub(generation.charged.load(Ordering::Relaxed), Ordering::Relaxed);
-        }
-    }
 }
 
 impl Engine {
@@ -140,44 +84,36 @@ impl Engine {
         Context { vocabulary: &self.vocabulary, shared: &self.shared }
     }
 
-    pub(crate) fn generation(&self, compiled: &Compiled) -> Arc<Generation> {
+    /// Retires the generation of a lineage, and keeps its successor.
+    pub(super) fn replace_generation(
+        &self,
+        lineage: u64,
+        next: Option<Arc<Generation<dyn Cache>>>,
+    ) {
         let mut generations = lock(&self.generations);
-        let current = generations.entry(compiled.id).or_insert_with(|| {
-            let Lowered { automaton, spellable, .. } = &*compiled.lowered;
-            Arc::new(Generation {
-                id: unique_id(),
-                caches: Mutex::new(Caches {
-                    masker: Masker::new(automaton.clone(), *spellable),
-                    plans: Plans::default(),
-                }),
-                is_retired: AtomicBool::new(false),
-                charged: AtomicUsize::new(0),
-            })
-        });
-        current.clone()
+        let retired = match next {
+            Some(next) => generations.insert(lineage, next),
+            None => generations.remove(&lineage),
+        };
+        if let Some(retired) = &retired {
+            retired.is_retired.store(true, Ordering::Relaxed);
+            let charged = retired.charged.load(Ordering::Relaxed);
+            self.generation_bytes.fetch_sub(charged, Ordering::Relaxed);
+        }
+        // Freeing a generation takes too long to do under the lock.
+        drop(generations);
     }
 
-    /// Runs one step's work on a generation, and accounts for what it added.
+    /// Accounts for a generation that now holds `bytes`. Call `keep_to_budget` once no lock is held.
     #[inline]
-    pub(crate) fn with_caches<T>(
-        &self,
-        generation: &Generation,
-        work: impl FnOnce(&mut Caches) -> T,
-    ) -> T {
-        let mut caches = lock(&generation.caches);
-        caches.masker.automaton.begin_step();
-        let outcome = work(&mut caches);
-        let bytes = caches.masker.bytes() + caches.plans.bytes;
-        drop(caches);
+    pub(super) fn account(&self, generation: &Generation<dyn Cache>, bytes: usize) {
         if bytes > generation.charged.load(Ordering::Relaxed) {
             self.charge(generation, bytes);
         }
-        self.keep_to_budget();
-        outcome
     }
 
     #[cold]
-    fn charge(&self, generation: &Generation, bytes: usize) {
+    fn charge(&self, generation: &Generation<dyn Cache>, bytes: usize) {
         // Charging ahead spares most steps this lock.
         let bytes = bytes + bytes / 16;
         let _not_while_evicting = lock(&self.generations);
@@ -188,7 +124,7 @@ impl Engine {
     }
 
     #[inline]
-    fn keep_to_budget(&self) {
+    pub(super) fn keep_to_budget(&self) {
         if self.cache_bytes() > self.cache_budget() {
             self.evict();
         }
@@ -208,9 +144,7 @@ impl Engine {
         for generation in
             retired.into_values().filter(|generation| Arc::strong_count(generation) > 1)
         {
-            let mut caches = lock(&generation.caches);
-            caches.masker.forget();
-            caches.plans = Plans::default();
+            lock(&generation.caches).forget();
         }
     }
 }

@@ -1,27 +1,41 @@
-//! A constraint in use. What was compiled for it lives as long as this does.
+//! A constraint in use. What was compiled for it lives as long as it does, or a combination of it.
 
 use std::ops::Deref;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
-use super::engine::{Compiled, Engine};
-use crate::automaton::{Lowered, Symbol};
-use crate::constraint::Constraint;
+use rustc_hash::FxHashMap;
+
+use super::combined::Combination;
+use super::engine::Engine;
+use super::generation::Lineage;
+use super::single::Compiled;
+use crate::automaton::{Lowered, Symbol, Term};
+use crate::constraint::{Constraint, Form, Side};
 use crate::error::{Kind, Result};
+use crate::expr::Alphabet;
 use crate::mask::Masker;
 use crate::sync::lock;
 use crate::vocabulary::Vocabulary;
 
-/// Requests choose their own end tokens, so the forms that are kept for them need a bound.
-const FORMS_KEPT: usize = 16;
+/// Requests choose their own end tokens, so what is kept for them needs a bound.
+const KEPT: usize = 16;
 
 #[derive(Debug)]
 pub struct Handle {
     constraint: Constraint,
-    forms: Mutex<Vec<Form>>,
+    own: Arc<Shelf>,
+    /// The shelves of the constraints that an intersection is made of, by their ids.
+    lent: FxHashMap<u64, Arc<Shelf>>,
+    combinations: Mutex<Vec<Arc<Combination>>>,
 }
 
+/// What the forms of one constraint were compiled to.
+#[derive(Debug, Default)]
+struct Shelf(Mutex<Vec<Shelved>>);
+
 #[derive(Debug)]
-struct Form {
+struct Shelved {
+    form: u64,
     /// The end tokens that its terminals leave out, if it has terminals.
     end_tokens: Option<Arc<[u32]>>,
     compiled: Arc<Compiled>,
@@ -29,7 +43,8 @@ struct Form {
 
 impl From<Constraint> for Handle {
     fn from(constraint: Constraint) -> Self {
-        Handle { constraint, forms: Mutex::default() }
+        let (own, lent, combinations) = Default::default();
+        Handle { constraint, own, lent, combinations }
     }
 }
 
@@ -41,59 +56,111 @@ impl Deref for Handle {
     }
 }
 
+fn is_same(engine: &Weak<Engine>, other: &Arc<Engine>) -> bool {
+    engine.as_ptr() == Arc::as_ptr(other)
+}
+
 impl Handle {
+    /// The texts that satisfy every part. It shares the states and masks of the parts where it can.
+    pub fn all_of(parts: &[&Handle]) -> Result<Self> {
+        let constraints: Vec<_> = parts.iter().map(|part| &part.constraint).collect();
+        let mut all = Handle::from(Constraint::all_of(&constraints)?);
+        for part in parts {
+            all.lent.extend(part.lent.clone());
+            if part.lent.is_empty() {
+                all.lent.insert(part.id(), part.own.clone());
+            }
+        }
+        Ok(all)
+    }
+
+    /// The whole form.
     pub(super) fn compiled_for(
         &self,
         engine: &Arc<Engine>,
         end_tokens: &Arc<[u32]>,
     ) -> Result<Arc<Compiled>> {
-        let mut forms = lock(&self.forms);
-        forms.retain(|form| form.compiled.engine.strong_count() > 0);
-        let serves = |form: &&Form| {
-            form.compiled.engine.as_ptr() == Arc::as_ptr(engine)
-                && form.end_tokens.as_ref().is_none_or(|ends| ends == end_tokens)
+        let form = self.whole()?;
+        let compiled = self.own.compiled(form, engine, end_tokens)?;
+        if !compiled.lowered.roots[0].is_live() {
+            return Err(Kind::Empty.error(why_unspellable(form, engine.vocabulary())));
+        }
+        Ok(compiled)
+    }
+
+    /// The sides, if they can run beside each other on this vocabulary.
+    pub(super) fn combination_for(&self, engine: &Arc<Engine>) -> Result<Option<Arc<Combination>>> {
+        let vocabulary = engine.vocabulary();
+        let can_be_cut = !matches!(vocabulary.alphabet, Alphabet::Pieces(_));
+        let Some(split) = self.split().filter(|_| can_be_cut) else { return Ok(None) };
+        let mut kept = lock(&self.combinations);
+        kept.retain(|known| known.lineage.engine.strong_count() > 0);
+        if let Some(known) = kept.iter().find(|known| is_same(&known.lineage.engine, engine)) {
+            return Ok(Some(known.clone()));
+        }
+        let compile = |side: &Side| {
+            let shelf = self.lent.get(&side.owner).unwrap_or(&self.own);
+            shelf.compiled(&side.form, engine, vocabulary.end_tokens())
         };
-        if let Some(form) = forms.iter().find(serves) {
-            return Ok(form.compiled.clone());
+        let sides: Vec<_> = split.sides.iter().map(compile).collect::<Result<_>>()?;
+        if sides.iter().any(|side| side.lowered.roots.iter().any(|root| !root.is_live())) {
+            return Ok(None);
         }
-        let lowered = lowered_for(self, engine.vocabulary(), end_tokens)?;
-        let compiled = Arc::new(Compiled::new(engine, lowered));
-        if forms.len() == FORMS_KEPT {
-            forms.remove(0);
+        let (lineage, layout) = (Lineage::new(engine), split.layout.clone());
+        let combination = Arc::new(Combination { lineage, layout, sides });
+        kept.push(combination.clone());
+        Ok(Some(combination))
+    }
+}
+
+impl Shelf {
+    fn compiled(
+        &self,
+        form: &Form,
+        engine: &Arc<Engine>,
+        end_tokens: &Arc<[u32]>,
+    ) -> Result<Arc<Compiled>> {
+        let mut kept = lock(&self.0);
+        kept.retain(|known| known.compiled.lineage.engine.strong_count() > 0);
+        let serves = |known: &&Shelved| {
+            known.form == form.id
+                && is_same(&known.compiled.lineage.engine, engine)
+                && known.end_tokens.as_ref().is_none_or(|ends| ends == end_tokens)
+        };
+        if let Some(known) = kept.iter().find(serves) {
+            return Ok(known.compiled.clone());
         }
-        let end_tokens = self.has_terminals().then(|| end_tokens.clone());
-        forms.push(Form { end_tokens, compiled: compiled.clone() });
+        let lowered = lowered_for(form, engine.vocabulary(), end_tokens)?;
+        let compiled = Arc::new(Compiled { lineage: Lineage::new(engine), lowered });
+        if kept.len() == KEPT {
+            kept.remove(0);
+        }
+        let end_tokens = form.has_terminals().then(|| end_tokens.clone());
+        kept.push(Shelved { form: form.id, end_tokens, compiled: compiled.clone() });
         Ok(compiled)
     }
 }
 
-fn lowered_for(
-    constraint: &Constraint,
-    vocabulary: &Vocabulary,
-    end_tokens: &[u32],
-) -> Result<Arc<Lowered>> {
-    let mut lowered =
-        constraint.lowered(&vocabulary.alphabet, &vocabulary.terminals(end_tokens))?;
+/// The first root is `DEAD` if the vocabulary can spell none of its texts.
+fn lowered_for(form: &Form, vocabulary: &Vocabulary, end_tokens: &[u32]) -> Result<Arc<Lowered>> {
+    let mut lowered = form.lowered(&vocabulary.alphabet, &vocabulary.terminals(end_tokens))?;
     // The plain form is shared, and was checked when the constraint was built.
-    if let Some(Lowered { automaton, roots, spellable, .. }) = Arc::get_mut(&mut lowered) {
-        if spellable.is_some() && automaton.has_token_terminals(roots[0]) {
+    if let Some(Lowered { automaton, roots, spellable: spellable @ Some(_), .. }) =
+        Arc::get_mut(&mut lowered)
+    {
+        if automaton.has_token_terminals(roots[0]) {
             let message = "token terminals need a vocabulary in which each byte, or each character, of a token is also a token";
             return Err(Kind::Unsupported.error(message));
         }
         if !Masker::can_finish(automaton, *spellable, roots[0])? {
-            return Err(Kind::Empty.error(why_unspellable(constraint, vocabulary)));
+            roots[0] = Term::DEAD;
         }
     }
     Ok(lowered)
 }
 
-fn why_unspellable(constraint: &Constraint, vocabulary: &Vocabulary) -> String {
-    let example = constraint
-        .plain
-        .automaton
-        .clone()
-        .completion(constraint.plain.roots[0])
-        .unwrap_or_default();
+fn why_unspellable(form: &Form, vocabulary: &Vocabulary) -> String {
+    let example = form.plain.automaton.clone().completion(form.plain.roots[0]).unwrap_or_default();
     let byte = |symbol: &Symbol| if let Symbol::Byte(byte) = *symbol { Some(byte) } else { None };
     let bytes: Vec<u8> = example.iter().filter_map(byte).collect();
     let cause = match String::from_utf8_lossy(&bytes).chars().find(|&c| !vocabulary.can_spell(c)) {

@@ -2,47 +2,47 @@
 
 use std::sync::Arc;
 
-use crate::automaton::Term;
 use crate::budget::Witness;
 
 #[derive(Debug, Clone)]
-pub(crate) struct State {
+pub(super) struct State<P> {
     /// Valid only in the generation with the id `generation`.
-    pub term: Term,
+    pub place: P,
     pub generation: u64,
     /// The next text token would be the first, and the decoder treats that one apart.
     pub is_opening: bool,
+    pub is_accepting: bool,
     pub is_finished: bool,
-    /// Under a budget, a completion that fits. `None` means that one fits even at a token a byte.
+    /// A completion that fits. `None` means that the machine can find one from the place alone.
     pub witness: Option<Witness>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Step {
-    pub state: State,
+pub(super) struct Step<P> {
+    pub state: State<P>,
     /// How many tokens led here.
     pub count: usize,
     /// The last of them, and the step before it.
-    previous: Option<(u32, Arc<Step>)>,
+    previous: Option<(u32, Arc<Step<P>>)>,
 }
 
-impl Step {
-    pub fn first(state: State) -> Arc<Step> {
+impl<P> Step<P> {
+    pub fn first(state: State<P>) -> Arc<Step<P>> {
         Arc::new(Step { state, count: 0, previous: None })
     }
 
     #[inline]
-    pub fn then(self: &Arc<Self>, token: u32, state: State) -> Arc<Step> {
+    pub fn then(self: &Arc<Self>, token: u32, state: State<P>) -> Arc<Step<P>> {
         Arc::new(Step { state, count: self.count + 1, previous: Some((token, self.clone())) })
     }
 
     /// The same place in the history, with its state written another way.
-    pub fn restated(&self, state: State) -> Arc<Step> {
+    pub fn restated(&self, state: State<P>) -> Arc<Step<P>> {
         Arc::new(Step { state, count: self.count, previous: self.previous.clone() })
     }
 
     /// Each token, latest first, with the step before it.
-    pub fn backwards(&self) -> impl Iterator<Item = &(u32, Arc<Step>)> {
+    pub fn backwards(&self) -> impl Iterator<Item = &(u32, Arc<Step<P>>)> {
         std::iter::successors(self.previous.as_ref(), |(_, step)| step.previous.as_ref())
     }
 
@@ -54,7 +54,7 @@ impl Step {
     }
 }
 
-impl Drop for Step {
+impl<P> Drop for Step<P> {
     /// The derived drop would recurse once for each token.
     fn drop(&mut self) {
         let mut previous = self.previous.take();

@@ -5,8 +5,11 @@ use std::time::{Duration, Instant};
 
 use super::engine::Engine;
 use super::handle::Handle;
+use super::machine::Machine;
+use super::single::Single;
 use crate::error::Result;
 use crate::mask::Preparation;
+use crate::sync::{Delay, give_way, report};
 
 /// The share of the cache budget that is left to the matchers, lest their first steps evict it all.
 const SPARED_SHARE: usize = 4;
@@ -16,13 +19,19 @@ impl Engine {
     /// short of the cache budget, and matchers may run meanwhile.
     pub fn prepare(self: &Arc<Self>, constraint: &Handle, time: Duration) -> Result<()> {
         let began = Instant::now();
-        let compiled = constraint.compiled_for(self, self.vocabulary().end_tokens())?;
-        let generation = self.generation(&compiled);
-        let mut preparation = Preparation::new(compiled.lowered.roots[0]);
-        while began.elapsed() < time && self.has_room_to_prepare() && !generation.is_retired() {
-            let is_unfinished = self.with_caches(&generation, |caches| {
-                preparation.advance(&mut caches.masker, self.context())
-            });
+        let end_tokens = self.vocabulary().end_tokens();
+        // Of a combination, only the driver has masks.
+        let compiled = match constraint.combination_for(self)? {
+            Some(combination) => combination.sides[0].clone(),
+            None => constraint.compiled_for(self, end_tokens)?,
+        };
+        let machine = Single::new(self, compiled);
+        let mut preparation = Preparation::new(machine.root());
+        while began.elapsed() < time && self.has_room_to_prepare() && !machine.is_retired() {
+            report(Delay::Working);
+            give_way();
+            let is_unfinished = machine
+                .with_planner(self, |planner| preparation.advance(planner.masker, self.context()));
             // A mask that is too much work is for the matcher that meets it to report.
             if is_unfinished != Ok(true) {
                 break;

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use super::APOSTROPHES;
-use crate::constraint::Constraint;
+use crate::constraint::{Constraint, Form};
 use crate::error::limits;
 use crate::error::{Kind, Result};
 use crate::expr::{CharSet, ExprId, Exprs, TokenName, TokenPattern};
+use crate::joint::{self, Counter, Mark, Role, Unit, WORD_CHARS};
 
 /// Which edges of a word a phrase must stand at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,12 +19,6 @@ pub enum Match {
     Anywhere,
 }
 
-/// Han and kana are written without spaces, so each of them stands at a word's edge. The two
-/// signs are kana's long-vowel marks, which Unicode files under no script. Variation selectors and
-/// the keycap are marks, but they end emoji.
-static WORD_CHARS: LazyLock<CharSet> = LazyLock::new(|| {
-    CharSet::of_pattern(r"[\p{L}\p{M}\p{Nd}--\p{Han}\p{Hiragana}\p{Katakana}ーｰ\uFE0E\uFE0F\u20E3]")
-});
 static WHITESPACE: LazyLock<CharSet> = LazyLock::new(|| CharSet::of_pattern(r"\s"));
 
 /// A phrase in any case and spacing, and whether each of its ends needs a word's edge.
@@ -125,6 +120,30 @@ impl Builder {
         self.exprs.alt(options)
     }
 
+    /// Any text, with a mark as soon as each occurrence of a phrase is sure. Taking the mark drops
+    /// the occurrences that overlap this one.
+    fn with_marks(&mut self, parts: &[ExprId], (left, right): (bool, bool)) -> (Exprs, ExprId) {
+        let before = self.before(left);
+        let mut exprs = self.exprs.clone();
+        let (text, after_phrase, count) =
+            (exprs.rule(), exprs.rule(), Mark::Count(0).expr(&mut exprs));
+        let occurring = exprs.seq([&[before], parts, &[after_phrase]].concat());
+        let body = exprs.alt([self.any_text, occurring]);
+        exprs.define(text, body);
+        let mut ways =
+            vec![exprs.seq([if right { self.edge } else { ExprId::EMPTY }, count, text])];
+        if right {
+            ways.push(Mark::CountAtEnd(0).expr(&mut exprs));
+        }
+        // The edge that ends one occurrence may begin the next.
+        if right && !left {
+            ways.push(exprs.seq([&[parts[0], count], &parts[1..], &[after_phrase]].concat()));
+        }
+        let ways = exprs.alt(ways);
+        exprs.define(after_phrase, ways);
+        (exprs, text)
+    }
+
     fn all_but(mut self, removed: ExprId) -> Result<Constraint> {
         let root = self.exprs.minus(self.any_text, removed);
         Constraint::new(self.exprs, root)
@@ -142,11 +161,24 @@ pub fn ban(phrases: &[impl AsRef<str>], mode: Match) -> Result<Constraint> {
 /// Any text in which each phrase occurs, as whole words.
 pub fn require(phrases: &[impl AsRef<str>]) -> Result<Constraint> {
     let mut builder = Builder::new(Match::Word);
-    let phrases = builder.phrases(phrases, Match::Word)?;
-    let parts: Vec<_> =
-        phrases.into_iter().map(|phrase| builder.containing(vec![phrase])).collect();
+    let read = builder.phrases(phrases, Match::Word)?;
+    let parts: Vec<_> = read.into_iter().map(|phrase| builder.containing(vec![phrase])).collect();
     let root = builder.exprs.and(parts);
-    Constraint::new(builder.exprs, root)
+    if phrases.is_empty() {
+        return Constraint::new(builder.exprs, root);
+    }
+
+    // Beside a state, edges are judged apart, so the spellings need none of their large class.
+    let mut speller = Builder::new(Match::Anywhere);
+    let (mut roots, mut owed) = (Vec::new(), Vec::new());
+    let read = speller.phrases(phrases, Match::Word)?;
+    for (item, (Phrase { parts, edges }, text)) in read.into_iter().zip(phrases).enumerate() {
+        let text = Vec::from_iter(text.as_ref().split_whitespace()).join(" ").into();
+        roots.push(speller.exprs.seq(parts));
+        owed.push(joint::Phrase { text, item, edges });
+    }
+    let spellings = Form::new(speller.exprs.into(), roots)?;
+    Ok(Constraint::tallied(builder.exprs, root, spellings, Role::Required(owed)))
 }
 
 /// Any text in which `phrase` occurs at most `times` times, as whole words and without overlap.
@@ -169,11 +201,15 @@ pub fn at_most(phrase: &str, times: u64) -> Result<Constraint> {
         (true, false) => before,
         (false, _) => after,
     };
+    let (marked, marked_root) = builder.with_marks(&parts, (left, right));
     let phrase = builder.exprs.seq(parts);
     let again = builder.exprs.seq([between, phrase]);
     let repeats = builder.exprs.repeat(again, times, Some(times));
     let offending = builder.exprs.seq([before, phrase, repeats, after]);
-    builder.all_but(offending)
+    let root = builder.exprs.minus(builder.any_text, offending);
+    let role =
+        Role::Counted(vec![Counter { unit: Unit::Occurrences, least: 0, most: Some(times) }]);
+    Ok(Constraint::tallied(builder.exprs, root, Form::marked(marked, marked_root)?, role))
 }
 
 /// Exactly one of `strings`.

@@ -5,6 +5,7 @@ use fastrand::Rng;
 use super::combinations::simple;
 use super::random::{self, CHARS, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
+use crate::expr::Exprs;
 use crate::{Constraint, Matcher};
 
 /// Every text of at most `longest` characters.
@@ -26,7 +27,7 @@ fn masks_under_a_cap_allow_just_the_beginnings_of_its_texts() {
         parts.extend((0..random.usize(1..=3)).filter_map(|_| simple(random).ok()));
         let is_member = |text: &&String| parts.iter().all(|part| part.matches(text).unwrap());
         let members: Vec<_> = texts.iter().filter(is_member).map(String::as_bytes).collect();
-        let all = match Constraint::all_of(&Vec::from_iter(&parts)) {
+        let all = match Constraint::joined(&Vec::from_iter(&parts), Exprs::and) {
             Ok(all) => all,
             Err(error) => {
                 assert!(members.is_empty() || error.to_string().contains("recursive"), "{seed}");

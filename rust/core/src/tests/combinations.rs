@@ -9,7 +9,7 @@ use crate::syntax::phrases::{self, Match};
 use crate::syntax::words;
 use crate::{Constraint, Error, Handle, Matcher, Result};
 
-fn phrases(random: &mut Rng) -> Vec<String> {
+pub(super) fn phrases(random: &mut Rng) -> Vec<String> {
     (0..random.usize(1..=3))
         .map(|_| format!("a{}", random::text(random, 0..=2).trim_end()))
         .collect()

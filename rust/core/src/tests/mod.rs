@@ -6,6 +6,7 @@ mod combinations;
 mod grammars;
 mod naive;
 mod random;
+mod sides;
 
 use crate::Matcher;
 

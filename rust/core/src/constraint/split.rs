@@ -1,0 +1,167 @@
+//! Decides whether the sides of an intersection run beside each other, and which one drives.
+
+use std::sync::{Arc, LazyLock};
+
+use super::{Constraint, Form, Source, get_or_make, no_common_text};
+use crate::automaton::Automaton;
+use crate::error::Result;
+use crate::expr::Exprs;
+use crate::joint::{
+    ByteByByte, Finishes, Joint, Layout, Role, Solver, Unit, Verdict, with_count_beside,
+};
+
+/// The terms of a side such as a pattern for the ending.
+const SMALL: usize = if cfg!(test) { 24 } else { 200 };
+/// Each rider is stepped on its own, where the whole form would merge many bans into one.
+const MOST_RIDERS: usize = 32;
+/// The whole form tries every order of the required items, which it can afford for so many.
+const ITEMS_IN_ANY_ORDER: usize = 12;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Side {
+    /// The id of the constraint that it stands for.
+    pub owner: u64,
+    pub form: Arc<Form>,
+    pub role: Role,
+}
+
+#[derive(Debug)]
+pub(crate) struct Split {
+    /// In the order of `layout`, the driver first.
+    pub sides: Vec<Side>,
+    pub layout: Arc<Layout>,
+}
+
+/// Drives where every side has a tally.
+static ANY_TEXT: LazyLock<Side> = LazyLock::new(|| {
+    let mut exprs = Exprs::default();
+    let root = exprs.any_text();
+    let form = Form::new(exprs.into(), vec![root]).expect("any text can be lowered");
+    Side { owner: u64::MAX, form, role: Role::Plain }
+});
+
+impl Side {
+    fn automaton(&self) -> &Automaton {
+        &self.form.plain.automaton
+    }
+
+    fn is_small(&self) -> bool {
+        self.automaton().term_count() <= SMALL
+    }
+
+    /// Whether it asks for nothing, as a ban or a word list doesn't.
+    fn is_undemanding(&self) -> bool {
+        self.automaton().terms.is_accepting(self.form.plain.roots[0])
+    }
+
+    /// Whether it is undemanding, yet refuses much of any vocabulary, as a word list does.
+    fn is_like_list(&self) -> bool {
+        self.is_undemanding() && !self.automaton().holds_any_text()
+    }
+
+    /// Whether its tally would multiply the states of the whole form beyond hope.
+    fn counts_phrases(&self) -> bool {
+        match &self.role {
+            Role::Plain => false,
+            Role::Counted(counters) => counters.iter().any(|c| c.unit == Unit::Occurrences),
+            Role::Required(_) => true,
+        }
+    }
+}
+
+impl Constraint {
+    fn side(&self) -> Result<&Option<Side>> {
+        get_or_make(&self.0.side, || {
+            let (owner, form) = (self.id(), self.whole()?.clone());
+            if form.has_terminals() || form.plain.automaton.is_recursive(form.plain.roots[0]) {
+                return Ok(None);
+            }
+            if let Source::Written(exprs, root) = &self.0.source
+                && let Some((exprs, root, counter)) = with_count_beside(exprs, *root)
+            {
+                let (form, role) = (Form::marked(exprs, root)?, Role::Counted(vec![counter]));
+                return Ok(Some(Side { owner, form, role }));
+            }
+            Ok(Some(Side { owner, form, role: Role::Plain }))
+        })
+    }
+}
+
+impl Split {
+    fn new(driver: Side, mut others: Vec<Side>) -> Self {
+        others.sort_by_key(|side| matches!(side.role, Role::Required(_)));
+        let layout = Layout::new(others.iter().map(|side| (&side.role, side.is_small()))).into();
+        Split { sides: [driver].into_iter().chain(others).collect(), layout }
+    }
+
+    pub(super) fn of_tally(side: &Side) -> Self {
+        Split::new(ANY_TEXT.clone(), vec![side.clone()])
+    }
+
+    /// `None` leaves the intersection of `parts` to its whole form.
+    pub(super) fn of(parts: &[Constraint]) -> Result<Option<Self>> {
+        let sides = parts.iter().map(|part| part.side().cloned());
+        let Some(mut sides) = sides.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+        // A rider's masks are never used, so the side that is hardest to please drives.
+        let rank = |side: &Side| {
+            let is_choosy = !side.is_undemanding() && !side.is_small();
+            (side.is_like_list(), is_choosy, side.automaton().term_count())
+        };
+        let plain = (0..sides.len()).filter(|&at| matches!(sides[at].role, Role::Plain));
+        let chosen = plain.max_by_key(|&at| rank(&sides[at]));
+        let driver = chosen.map_or_else(|| ANY_TEXT.clone(), |at| sides.remove(at));
+        let split = Split::new(driver, sides);
+        if split.layout.plainly_cannot_fit() {
+            return Err(no_common_text(&[]).into());
+        }
+        if !split.is_worthwhile() {
+            return Ok(None);
+        }
+        let verdict = split.with_solver(|solver| {
+            let start = solver.start()?;
+            match solver.quick_plan(&start, u64::MAX)? {
+                Some(plan) => Ok(Verdict::Live(plan)),
+                // Where phrases can't simply follow each other, their order is likely to matter.
+                None if (2..=ITEMS_IN_ANY_ORDER).contains(&split.layout.items.len()) => {
+                    Ok(Verdict::Unsure)
+                }
+                None => Ok(solver.solve(&start, false, u64::MAX)?),
+            }
+        });
+        match verdict {
+            Ok(Verdict::Live(_)) => Ok(Some(split)),
+            Ok(Verdict::Dead) => Err(no_common_text(&[]).into()),
+            Ok(Verdict::Unsure) | Err(_) => Ok(None),
+        }
+    }
+
+    fn is_worthwhile(&self) -> bool {
+        let (driver, others) = (&self.sides[0], &self.sides[1..]);
+        let is_rider = |side: &&Side| !matches!(side.role, Role::Required(_));
+        let is_easy = |side: &Side| side.is_undemanding() || side.is_small();
+        let is_costly = |side: &Side| !side.is_small() || !matches!(side.role, Role::Plain);
+        !others.is_empty()
+            && others.iter().filter(is_rider).count() <= MOST_RIDERS
+            && (others.iter().any(Side::counts_phrases)
+                || driver.is_like_list() && !driver.is_small()
+                || self.sides.iter().all(is_easy) && self.sides.iter().any(is_costly))
+    }
+
+    /// Runs `read` on the sides with no vocabulary.
+    pub(super) fn with_solver<T>(&self, read: impl FnOnce(&mut Solver) -> Result<T>) -> Result<T> {
+        let forms = || self.sides.iter().map(|side| &side.form);
+        let mut automata: Vec<_> = forms().map(|form| form.borrow_reader()).collect();
+        let roots: Vec<_> = forms().map(|form| &form.plain.roots[..]).collect();
+        let mut solver = Solver {
+            joint: &mut Joint::new(self.layout.clone(), &roots),
+            sides: automata.iter_mut().collect(),
+            finishes: &mut Finishes::default(),
+            prices: &ByteByByte,
+        };
+        solver.begin_step();
+        let outcome = read(&mut solver);
+        drop(solver);
+        forms().zip(automata).for_each(|(form, automaton)| form.return_reader(automaton));
+        outcome
+    }
+}

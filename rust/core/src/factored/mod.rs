@@ -1,0 +1,100 @@
+//! The masks of sides that run beside each other.
+//!
+//! A mask is the driver's own, less the tokens after which the sides can't end together. For each
+//! pair of states, `tables` sorts the driver's tokens into a few `classes` that lead on alike. At a
+//! step, `rule` judges those classes by the counts, the debt and the budget, and `sift` turns to
+//! single tokens only where a class fails.
+
+mod classes;
+mod prices;
+mod rule;
+mod sift;
+mod tables;
+
+use crate::budget::{Witness, spell};
+use crate::error::{Exhausted, Limited};
+use crate::joint::{Place, Solver, Verdict};
+use crate::vocabulary::Vocabulary;
+
+/// What is known of one combination on one vocabulary. All of it can be computed again.
+#[derive(Debug, Default)]
+pub(crate) struct Factors {
+    classes: classes::Classes,
+    tables: tables::Tables,
+    hubs: rule::Hubs,
+}
+
+impl Factors {
+    pub fn bytes(&self) -> usize {
+        self.classes.bytes() + self.tables.bytes + self.hubs.bytes()
+    }
+}
+
+pub(crate) struct Sieve<'a> {
+    pub solver: Solver<'a>,
+    pub factors: &'a mut Factors,
+    pub vocabulary: &'a Vocabulary,
+}
+
+/// Where a text stands, and how it is known to have an end.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Position<'a> {
+    pub place: &'a Place,
+    pub is_opening: bool,
+    /// `None` stands for the quick plan of the place.
+    pub witness: Option<&'a Witness>,
+    /// The tokens that may still be taken.
+    pub left: u64,
+}
+
+impl Sieve<'_> {
+    fn witness_of(&self, text: &[u8], is_opening: bool) -> Option<Witness> {
+        spell(self.vocabulary, text, is_opening).map(Witness::new)
+    }
+
+    /// The shortest witness that is easily found for the empty text, if it can be spelt.
+    pub fn first_witness(&mut self, start: &Place, is_opening: bool) -> Limited<Option<Witness>> {
+        let Verdict::Live(plan) = self.solver.solve(start, false, 0)? else { return Ok(None) };
+        let text = self.solver.text_of(&plan)?;
+        Ok(self.witness_of(&text, is_opening))
+    }
+
+    pub fn explicit_witness(&mut self, position: Position) -> Limited<Option<Witness>> {
+        if let Some(witness) = position.witness {
+            return Ok(Some(witness.clone()));
+        }
+        let Some(plan) = self.solver.quick_plan(position.place, position.left)? else {
+            return Ok(None);
+        };
+        let text = self.solver.text_of(&plan)?;
+        Ok(self.witness_of(&text, false))
+    }
+
+    /// The place after `token` and its witness, if the mask allows it. Some token must be left.
+    pub fn after(
+        &mut self,
+        position: Position,
+        token: u32,
+    ) -> Limited<Option<(Place, Option<Witness>)>> {
+        let Some(text) = self.vocabulary.token_bytes(token, position.is_opening) else {
+            return Ok(None);
+        };
+        let Some(next) = self.solver.run(position.place, text)? else { return Ok(None) };
+        let mut question = self.question(position);
+        let (way, mut witness) = (self.way_after(&mut question, text, &next)?, None);
+        if way.is_none() {
+            witness = self.explicit_witness(position)?.and_then(|witness| witness.after(token));
+            if witness.is_none() {
+                return Ok(None);
+            }
+        }
+        if self.solver.quick_plan(&next, question.left)?.is_some() {
+            return Ok(Some((next, None)));
+        }
+        if let Some(way) = way {
+            let text = self.text_by(way, &question, &next)?;
+            witness = Some(self.witness_of(&text, false).ok_or(Exhausted)?);
+        }
+        Ok(Some((next, witness)))
+    }
+}

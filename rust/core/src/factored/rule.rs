@@ -1,0 +1,272 @@
+//! Whether one token is allowed. The mask and `advance` both follow this rule.
+//!
+//! A token passes with its whole class if the text can then end at once, or go on to a gap, the
+//! *hub*, from which a plan fits. Failing that, its own place is solved, unless the class is
+//! excused and the token does nothing for the debt.
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::classes::{ClassId, Reached, is_edge};
+use super::{Position, Sieve};
+use crate::automaton::Term;
+use crate::error::{Exhausted, Limited};
+use crate::joint::{Counts, Debt, Hop, Pair, Place, Total, Verdict};
+
+/// A token that only begins a phrase earns a second look if that is among the first so many owed.
+const ITEMS_IN_VIEW: usize = if cfg!(test) { 2 } else { 32 };
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Way {
+    Ending,
+    /// Its debt is by its place in the question. The plan was made with the counts, or without.
+    Hub {
+        debt: usize,
+        has_counts: bool,
+    },
+    Own,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Judgement {
+    Passes(Way),
+    /// The token itself breaks a count.
+    Breaks,
+    /// It can't end, or only where a mask may be cautious: near a budget, or by packing phrases.
+    Excused,
+    Open,
+}
+
+/// A hub, whether a space is still to be spelt there, and the number of a debt.
+type HubKey = (Pair, bool, u32);
+
+#[derive(Debug, Clone, Copy)]
+enum Cost {
+    Tokens(u64),
+    Dead,
+    Unsure,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Hubs {
+    debts: IndexSet<Debt, FxBuildHasher>,
+    /// What the plan that ignores the counts would count, and its tokens.
+    without_counts: FxHashMap<HubKey, Option<(Total, u64)>>,
+    with_counts: FxHashMap<(HubKey, Counts), Cost>,
+}
+
+impl Hubs {
+    pub fn bytes(&self) -> usize {
+        self.debts.len() * 200 + self.without_counts.len() * 128 + self.with_counts.len() * 80
+    }
+}
+
+/// All that the rule reads of a position.
+pub(super) struct Question<'a> {
+    pub place: &'a Place,
+    /// The tokens that are left after the next.
+    pub left: u64,
+    /// By number: what is owed, and then, if that is less, what is owed once an edge has come.
+    debts: SmallVec<[u32; 2]>,
+    own: FxHashMap<Place, bool>,
+}
+
+impl Question<'_> {
+    /// How many of its debts count for a token.
+    fn debts_for(&self, begins_at_edge: bool) -> usize {
+        if begins_at_edge { self.debts.len() } else { 1 }
+    }
+}
+
+impl Sieve<'_> {
+    pub(super) fn question<'a>(
+        &mut self,
+        Position { place, left, .. }: Position<'a>,
+    ) -> Question<'a> {
+        let owed = [place.debt.afresh(), self.solver.after_edge(&place.debt)];
+        let number = |debt| self.factors.hubs.debts.insert_full(debt).0 as u32;
+        let mut debts: SmallVec<_> = owed.into_iter().map(number).collect();
+        debts.dedup();
+        Question { place, left: left - 1, debts, own: FxHashMap::default() }
+    }
+
+    fn debt(&self, question: &Question, index: usize) -> &Debt {
+        &self.factors.hubs.debts[question.debts[index] as usize]
+    }
+
+    /// The least that the classes take to be owed after a token with this first byte.
+    pub(super) fn debt_after(&self, question: &Question, first: Option<u8>) -> &Debt {
+        self.debt(question, question.debts_for(first.is_some_and(is_edge)) - 1)
+    }
+
+    #[inline]
+    pub(super) fn judge_ending(&self, question: &Question, debt: usize, ending: u32) -> Judgement {
+        let ending = self.factors.classes.endings[ending as usize];
+        if !self.debt(question, debt).is_paid()
+            || !self.solver.may_end_after(ending.effect, &question.place.counts)
+        {
+            return Judgement::Open;
+        }
+        within(question, ending.tokens.into(), Way::Ending)
+    }
+
+    #[inline]
+    pub(super) fn judge_hop(
+        &mut self,
+        question: &Question,
+        debt: usize,
+        hop: u32,
+    ) -> Limited<Judgement> {
+        let hop = self.factors.classes.hops[hop as usize];
+        let mut counts = question.place.counts.clone();
+        if self.solver.apply(hop.effect, &mut counts).is_err() {
+            let is_packing = self.debt(question, debt).count() > 1 && self.solver.has_cap();
+            return Ok(if is_packing { Judgement::Excused } else { Judgement::Open });
+        }
+        let key = (hop.gap, hop.is_spaced, question.debts[debt]);
+        let by_hub = |tokens: u64, has_counts| {
+            within(question, tokens + u64::from(hop.tokens), Way::Hub { debt, has_counts })
+        };
+        if !self.factors.hubs.without_counts.contains_key(&key) {
+            let hub = self.hub(hop, self.debt(question, debt), Counts::default());
+            let plan = self.solver.plan(&hub, hop.is_spaced, 0)?.ok();
+            let sums = plan.map(|plan| (self.solver.total_of(&plan), plan.tokens));
+            self.factors.hubs.without_counts.insert(key, sums);
+        }
+        if let Some((total, tokens)) = &self.factors.hubs.without_counts[&key]
+            && self.solver.may_end_after_total(total, &counts)
+        {
+            return Ok(by_hub(*tokens, false));
+        }
+        let key = (key, counts);
+        let cost = match self.factors.hubs.with_counts.get(&key) {
+            Some(&known) => known,
+            None => {
+                let hub = self.hub(hop, self.debt(question, debt), key.1.clone());
+                let cost = match self.solved(&hub, hop.is_spaced, 0)? {
+                    Verdict::Live(plan) => Cost::Tokens(plan.tokens),
+                    Verdict::Dead => Cost::Dead,
+                    Verdict::Unsure => Cost::Unsure,
+                };
+                *self.factors.hubs.with_counts.entry(key).or_insert(cost)
+            }
+        };
+        Ok(match cost {
+            Cost::Tokens(tokens) => by_hub(tokens, true),
+            Cost::Dead => Judgement::Open,
+            Cost::Unsure => Judgement::Excused,
+        })
+    }
+
+    fn hub(&self, hop: Hop, debt: &Debt, counts: Counts) -> Place {
+        let debt = if self.solver.is_at_gap(hop.gap) { debt.clone() } else { debt.blindly() };
+        Place { pair: hop.gap, counts, debt }
+    }
+
+    /// Each search has the whole work limit. Packing phrases may pass it, and is then left unsure.
+    fn solved(&mut self, place: &Place, is_spaced: bool, enough: u64) -> Limited<Verdict> {
+        self.solver.begin_step();
+        let verdict = self.solver.solve(place, is_spaced, enough);
+        self.solver.begin_step();
+        match verdict {
+            Err(Exhausted) if !place.debt.is_paid() => Ok(Verdict::Unsure),
+            verdict => verdict,
+        }
+    }
+
+    pub(super) fn judge(&mut self, question: &Question, class: ClassId) -> Limited<Judgement> {
+        let (traits, ways) = self.factors.classes.get(class);
+        let mut counts = question.place.counts.clone();
+        if self.solver.apply(traits.effect, &mut counts).is_err() {
+            return Ok(Judgement::Breaks);
+        }
+        let (debts, mut is_excused) = (question.debts_for(traits.begins_at_edge), false);
+        for debt in 0..debts {
+            let by_ending = self.judge_ending(question, debt, ways.ending);
+            if let Judgement::Passes(_) = by_ending {
+                return Ok(by_ending);
+            }
+            let by_hop = self.judge_hop(question, debt, ways.hop)?;
+            if let Judgement::Passes(_) = by_hop {
+                return Ok(by_hop);
+            }
+            // Only the least of the debts is the true one.
+            is_excused = by_ending == Judgement::Excused || by_hop == Judgement::Excused;
+        }
+        let pair = Pair { driver: Term::DEAD, riders: traits.relaxed };
+        let relaxed = Place { pair, counts, debt: self.debt(question, debts - 1).clone() };
+        let is_open = !is_excused && self.solver.has_hope(&relaxed)?;
+        Ok(if is_open { Judgement::Open } else { Judgement::Excused })
+    }
+
+    /// How the text can end after a token, which is `text` and leads to `next`.
+    pub(super) fn way_after(
+        &mut self,
+        question: &mut Question,
+        text: &[u8],
+        next: &Place,
+    ) -> Limited<Option<Way>> {
+        let Some((pair, effect)) = self.solver.run_pair(question.place.pair, text)? else {
+            return Ok(None);
+        };
+        let begins_at_edge = text.first().copied().is_some_and(is_edge);
+        let Some(class) = self.class_of(Reached { pair, effect, begins_at_edge })? else {
+            return Ok(None);
+        };
+        match self.judge(question, class)? {
+            Judgement::Passes(way) => Ok(Some(way)),
+            Judgement::Breaks => Ok(None),
+            Judgement::Excused if !self.is_promising(question, text, &next.debt) => Ok(None),
+            _ => Ok(self.ends_by_itself(question, next)?.then_some(Way::Own)),
+        }
+    }
+
+    /// Whether `text`, which leaves `debt`, has done more for it than its class is credited with.
+    pub(super) fn is_promising(&self, question: &Question, text: &[u8], debt: &Debt) -> bool {
+        !debt.owes_alike(self.debt_after(question, text.first().copied()))
+            || debt.has_begun_among(ITEMS_IN_VIEW, &self.solver.joint.layout)
+    }
+
+    pub(super) fn ends_by_itself(
+        &mut self,
+        question: &mut Question,
+        place: &Place,
+    ) -> Limited<bool> {
+        if let Some(&known) = question.own.get(place) {
+            return Ok(known);
+        }
+        let verdict = self.solved(place, false, question.left)?;
+        let can_end = matches!(verdict, Verdict::Live(plan) if plan.tokens <= question.left);
+        question.own.insert(place.clone(), can_end);
+        Ok(can_end)
+    }
+
+    /// The completion that `way` stands for, from `next`.
+    pub(super) fn text_by(
+        &mut self,
+        way: Way,
+        question: &Question,
+        next: &Place,
+    ) -> Limited<Vec<u8>> {
+        let (mut text, verdict) = match way {
+            Way::Ending => return self.solver.exit_text(next.pair, false),
+            Way::Own => (Vec::new(), self.solver.solve(next, false, question.left)?),
+            Way::Hub { debt, has_counts } => {
+                let text = self.solver.exit_text(next.pair, true)?;
+                let Place { pair, counts, .. } = self.solver.run(next, &text)?.ok_or(Exhausted)?;
+                let hop = Hop::to(pair, !text.is_empty());
+                let counts = if has_counts { counts } else { Counts::default() };
+                let hub = self.hub(hop, self.debt(question, debt), counts);
+                (text, self.solver.solve(&hub, hop.is_spaced, 0)?)
+            }
+        };
+        let Verdict::Live(plan) = verdict else { return Err(Exhausted) };
+        text.extend(self.solver.text_of(&plan)?);
+        Ok(text)
+    }
+}
+
+fn within(question: &Question, tokens: u64, way: Way) -> Judgement {
+    if tokens <= question.left { Judgement::Passes(way) } else { Judgement::Excused }
+}

@@ -1,0 +1,251 @@
+//! The two ways out of a pair: straight to an end, or on to the next gap between words.
+//!
+//! Nearly always the driver's own completion serves for both, with the riders' ending after it.
+//! That is known once for a driver, so a new combination only runs its riders over a few bytes.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::legs::{Leg, LegId};
+use super::{Counts, Debt, Effect, Pair, Place, RiderState, Solver};
+use crate::automaton::Term;
+use crate::error::Limited;
+
+type Text = SmallVec<[u8; 16]>;
+
+/// The first point of a driver's completion at which a space may come.
+#[derive(Debug, Clone, Copy)]
+struct Pause {
+    at: u32,
+    tokens: u32,
+    after_space: Term,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Finish {
+    text: (u32, u32),
+    tokens: u32,
+    end: Term,
+    pause: Option<Pause>,
+}
+
+/// The completion of each state of a driver.
+#[derive(Debug, Default)]
+pub(crate) struct Finishes {
+    known: FxHashMap<Term, Finish>,
+    texts: Vec<u8>,
+}
+
+impl Finishes {
+    pub fn bytes(&self) -> usize {
+        self.known.len() * 48 + self.texts.len()
+    }
+}
+
+/// What the riders need in order to end, from where the driver could.
+#[derive(Debug, Clone)]
+pub(super) struct Ending {
+    text: Text,
+    tokens: u32,
+    /// With what the end itself counts.
+    effect: Effect,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Exits {
+    pub ending: LegId,
+    /// To a gap, from a pair that isn't at one.
+    pub onward: Option<LegId>,
+}
+
+/// The way to a gap. Many pairs reach the same one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Hop {
+    pub gap: Pair,
+    pub effect: Effect,
+    pub tokens: u32,
+    /// Whether it ends in a space, which is left for the next token to spell.
+    pub is_spaced: bool,
+}
+
+impl Hop {
+    /// One that costs and counts nothing.
+    pub fn to(gap: Pair, is_spaced: bool) -> Self {
+        Hop { gap, effect: Effect::NONE, tokens: 0, is_spaced }
+    }
+}
+
+/// What the exits of a pair cost, without their texts. It is equal for many pairs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Outlook {
+    pub ending_effect: Effect,
+    pub ending_tokens: u32,
+    pub onward: Option<Hop>,
+}
+
+impl Solver<'_> {
+    /// `None` means that the sides can't end together, whatever the counts.
+    #[inline]
+    pub fn outlook(&mut self, pair: Pair) -> Limited<Option<Outlook>> {
+        match self.usual_outlook(pair)? {
+            None => self.unusual_outlook(pair),
+            usual => Ok(usual),
+        }
+    }
+
+    fn stay(&self, gap: Pair) -> Option<Hop> {
+        self.is_at_gap(gap).then(|| Hop::to(gap, false))
+    }
+
+    #[inline]
+    fn usual_outlook(&mut self, pair: Pair) -> Limited<Option<Outlook>> {
+        let finish = self.finish(pair.driver)?;
+        let (mut onward, mut moved) = (self.stay(pair), (pair.riders, Effect::NONE));
+        for at in finish.text.0..=finish.text.1 {
+            if let (None, Some(pause)) = (onward, finish.pause)
+                && finish.text.0 + pause.at == at
+            {
+                let Some((riders, effect)) = self.run_riders(moved, b" ")? else { return Ok(None) };
+                let gap = Pair { driver: pause.after_space, riders };
+                onward = Some(Hop { gap, effect, tokens: pause.tokens, is_spaced: true });
+            }
+            if at < finish.text.1 {
+                let byte = self.finishes.texts[at as usize];
+                let Some(next) = self.run_riders(moved, &[byte])? else { return Ok(None) };
+                moved = next;
+            }
+        }
+        self.learn_ending(moved.0)?;
+        let (Some(ending), Some(_)) = (&self.joint.legs.endings[&moved.0], onward) else {
+            return Ok(None);
+        };
+        let end = self.sides[0].run(finish.end, &ending.text)?;
+        if !self.sides[0].terms.is_accepting(end) {
+            return Ok(None);
+        }
+        let ending_tokens = finish.tokens + ending.tokens;
+        Ok(Some(Outlook { ending_effect: self.sum(moved.1, ending.effect), ending_tokens, onward }))
+    }
+
+    #[inline(never)]
+    fn unusual_outlook(&mut self, pair: Pair) -> Limited<Option<Outlook>> {
+        let Some(exits) = self.exits(pair)? else { return Ok(None) };
+        let legs = &self.joint.legs;
+        let hop = |leg: &Leg| Hop {
+            gap: leg.to,
+            effect: leg.effect,
+            tokens: leg.tokens(false),
+            is_spaced: true,
+        };
+        let onward = self.stay(pair).or(exits.onward.map(|leg| hop(&legs[leg])));
+        let ending = &legs[exits.ending];
+        let (ending_tokens, at_end) =
+            (ending.tokens(false), self.joint.riders.facts(ending.to.riders).at_end);
+        Ok(Some(Outlook { ending_effect: self.sum(ending.effect, at_end), ending_tokens, onward }))
+    }
+
+    #[inline]
+    fn finish(&mut self, term: Term) -> Limited<Finish> {
+        match self.finishes.known.get(&term) {
+            Some(&known) => Ok(known),
+            None => self.learn_finish(term),
+        }
+    }
+
+    #[inline(never)]
+    fn learn_finish(&mut self, term: Term) -> Limited<Finish> {
+        let (driver, prices) = (&mut *self.sides[0], self.prices);
+        let text = driver.completion_text(term)?;
+        driver.spend(4 + text.len())?;
+        let (mut end, mut pause) = (term, None);
+        for at in 0..=text.len() {
+            if pause.is_none() && driver.first_bytes(end)?.contains(b' ') {
+                let after_space = driver.next(end, b' ')?;
+                let found =
+                    || Pause { at: at as u32, tokens: prices.tokens(&text[..at]), after_space };
+                pause = after_space.is_live().then(found);
+            }
+            end = driver.run(end, text.get(at..=at).unwrap_or_default())?;
+        }
+        let start = self.finishes.texts.len() as u32;
+        self.finishes.texts.extend_from_slice(&text);
+        let span = (start, start + text.len() as u32);
+        let finish = Finish { text: span, tokens: prices.tokens(&text), end, pause };
+        self.finishes.known.insert(term, finish);
+        Ok(finish)
+    }
+
+    #[inline]
+    fn learn_ending(&mut self, riders: RiderState) -> Limited<()> {
+        if !self.joint.legs.endings.contains_key(&riders) {
+            let ending = self.find_ending(riders)?;
+            self.joint.legs.bytes += 64;
+            self.joint.legs.endings.insert(riders, ending);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn find_ending(&mut self, riders: RiderState) -> Limited<Option<Ending>> {
+        // A driver that may end at its start, as a word list may, shows which endings it takes.
+        let root = self.joint.roots[0];
+        let driver = if self.driver().terms.is_accepting(root) { root } else { Term::DEAD };
+        let Some(text) = self.nearby_end(Pair { driver, riders })? else { return Ok(None) };
+        let Some((end, effect)) = self.run_riders((riders, Effect::NONE), &text)? else {
+            return Ok(None);
+        };
+        let effect = self.sum(effect, self.joint.riders.facts(end).at_end);
+        Ok(Some(Ending { tokens: self.prices.tokens(&text), text: text.into(), effect }))
+    }
+
+    /// The exits with their texts. They cost no more than the outlook says.
+    pub(super) fn exits(&mut self, pair: Pair) -> Limited<Option<Exits>> {
+        if let Some(&known) = self.joint.legs.exits.get(&pair) {
+            return Ok(known);
+        }
+        let text = match self.usual_ending(pair)? {
+            None => {
+                self.search(&Place { pair, counts: Counts::default(), debt: Debt::default() })?
+            }
+            usual => usual,
+        };
+        let exits = text.map(|text| self.exits_along(pair, &text)).transpose()?.flatten();
+        self.joint.legs.bytes += 32;
+        self.joint.legs.exits.insert(pair, exits);
+        Ok(exits)
+    }
+
+    fn usual_ending(&mut self, pair: Pair) -> Limited<Option<Vec<u8>>> {
+        let (start, end) = self.finish(pair.driver)?.text;
+        let mut text = self.finishes.texts[start as usize..end as usize].to_vec();
+        let Some((finished, _)) = self.run_pair(pair, &text)? else { return Ok(None) };
+        self.learn_ending(finished.riders)?;
+        let Some(ending) = self.joint.legs.endings[&finished.riders].clone() else {
+            return Ok(None);
+        };
+        let ended = self.run_pair(finished, &ending.text)?;
+        text.extend(ending.text);
+        Ok(ended.is_some_and(|(end, _)| self.pair_accepts(end)).then_some(text))
+    }
+
+    fn exits_along(&mut self, pair: Pair, text: &[u8]) -> Limited<Option<Exits>> {
+        let (mut onward, mut here) = (None, pair);
+        let points = if self.stay(pair).is_some() { 0 } else { text.len() + 1 };
+        for at in 0..points {
+            if self.step_pair(here, b' ')?.is_some() {
+                onward = self.leg(pair, &text[..at], true)?;
+                break;
+            }
+            let next = self.run_pair(here, text.get(at..=at).unwrap_or_default())?;
+            here = next.map_or(here, |next| next.0);
+        }
+        Ok(self.leg(pair, text, false)?.map(|ending| Exits { ending, onward }))
+    }
+
+    /// The text that the outlook of `pair` stands for: its ending, or its way to a gap.
+    pub fn exit_text(&mut self, pair: Pair, is_onward: bool) -> Limited<Vec<u8>> {
+        let exits = self.exits(pair)?;
+        let leg = exits.and_then(|exits| if is_onward { exits.onward } else { Some(exits.ending) });
+        Ok(leg.map(|leg| self.joint.legs[leg].text.to_vec()).unwrap_or_default())
+    }
+}

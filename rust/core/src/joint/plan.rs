@@ -1,0 +1,279 @@
+//! Plans: completions that are put together out of legs. The owed items come in their listed
+//! order, then fillers until every least is reached, and then an ending.
+//!
+//! A plan depends on its place alone, never on what is cached, so masks that rest on it don't.
+
+use smallvec::SmallVec;
+
+use super::debt::Thread;
+use super::legs::{FILLER_KINDS, LegId};
+use super::tally::Change;
+use super::{Counts, Debt, Pair, Place, Solver, Total};
+use crate::automaton::Term;
+use crate::error::{Exhausted, Limited, limits};
+
+/// A plan is given up after this many steps back with none further on than before.
+const PATIENCE: usize = 24;
+/// How many legs in a row may bring the end no nearer, to get round something in the way.
+const DETOURS: u8 = 2;
+/// How many begun phrases are each tried as the first.
+const THREADS_TRIED: usize = 4;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Plan {
+    /// Each leg, and how often it is taken.
+    pub(super) legs: Vec<(LegId, u32)>,
+    /// So many tokens are enough.
+    pub tokens: u64,
+}
+
+/// No plan was found, which doesn't show that there is no completion.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stuck {
+    pub met_cap: bool,
+}
+
+/// A point of a plan.
+#[derive(Debug, Clone)]
+struct Stop {
+    pair: Pair,
+    counts: Counts,
+    /// The next item to pay.
+    item: Option<usize>,
+    tokens: u64,
+    is_spaced: bool,
+    /// A phrase was just spelt, and counts only if no letter comes next.
+    needs_edge: bool,
+    detours: u8,
+    came_by: Option<(LegId, u32)>,
+    /// How many ways on have been tried.
+    tried: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    End,
+    ReachGap,
+    Pay { needs_edge: bool },
+    Fill,
+}
+
+enum Way {
+    Take(LegId, u32, Purpose),
+    Blocked,
+    NoMore,
+}
+
+impl Solver<'_> {
+    /// The first plan of at most `enough` tokens, or else the cheapest. `is_spaced` says that the
+    /// text ends in a space that no token has spelt yet.
+    pub fn plan(
+        &mut self,
+        place: &Place,
+        is_spaced: bool,
+        enough: u64,
+    ) -> Limited<Result<Plan, Stuck>> {
+        let start = Stop {
+            pair: place.pair,
+            counts: place.counts.clone(),
+            item: None,
+            tokens: 0,
+            is_spaced,
+            needs_edge: false,
+            detours: 0,
+            came_by: None,
+            tried: 0,
+        };
+        let (mut best, mut met_cap) = (None::<Plan>, false);
+        let mut threads = place.debt.threads.clone();
+        threads.sort_by_key(|thread| (thread.rest != Term::END, thread.phrase));
+        for thread in threads.into_iter().take(THREADS_TRIED).map(Some).chain([None]) {
+            let (mut start, mut debt) = (start.clone(), None);
+            match thread {
+                None => {}
+                Some(Thread { rest: Term::END, .. }) => {
+                    (start.needs_edge, debt) = (true, Some(self.after_edge(&place.debt)));
+                }
+                Some(thread) => {
+                    let Some(leg) = self.phrase_leg(place.pair, thread)? else { continue };
+                    let phrase = &self.joint.layout.phrases[thread.phrase as usize].1;
+                    let (needs_edge, debt) = (phrase.edges.1, debt.insert(place.debt.afresh()));
+                    debt.pay(phrase.item, &self.joint.layout);
+                    let purpose = Purpose::Pay { needs_edge };
+                    let Some(next) = self.take(&start, leg, 1, purpose, &mut met_cap) else {
+                        continue;
+                    };
+                    start = next;
+                }
+            }
+            let found =
+                self.plan_from(start, debt.as_ref().unwrap_or(&place.debt), &mut met_cap)?;
+            best = best.into_iter().chain(found).min_by_key(|plan| plan.tokens);
+            if best.as_ref().is_some_and(|plan| plan.tokens <= enough) {
+                break;
+            }
+        }
+        Ok(best.ok_or(Stuck { met_cap }))
+    }
+
+    fn plan_from(&mut self, start: Stop, debt: &Debt, met_cap: &mut bool) -> Limited<Option<Plan>> {
+        let mut path = SmallVec::<[Stop; 32]>::new();
+        path.push(Stop { item: debt.next_item(0), ..start });
+        let (mut furthest, mut patience) = (0, PATIENCE);
+        while let Some(stop) = path.last_mut() {
+            self.driver().spend(1)?;
+            stop.tried += 1;
+            let (leg, times, purpose) = match self.way(stop, stop.tried - 1)? {
+                Way::Take(leg, times, purpose) => (leg, times, purpose),
+                Way::Blocked => continue,
+                Way::NoMore if patience == 0 => break,
+                Way::NoMore => {
+                    patience -= 1;
+                    path.pop();
+                    continue;
+                }
+            };
+            let Some(mut next) = self.take(stop, leg, times, purpose, met_cap) else { continue };
+            match purpose {
+                Purpose::End => {
+                    let at_end = self.joint.riders.facts(next.pair.riders).at_end;
+                    if self.may_end_after(at_end, &next.counts) {
+                        let legs = path.iter().chain([&next]).filter_map(|stop| stop.came_by);
+                        return Ok(Some(Plan { legs: legs.collect(), tokens: next.tokens }));
+                    }
+                    continue;
+                }
+                Purpose::Pay { .. } => next.item = stop.item.and_then(|i| debt.next_item(i + 1)),
+                _ => {}
+            }
+            // A detour makes the path longer, but is no progress.
+            if next.detours == 0 && path.len() > furthest {
+                (furthest, patience) = (path.len(), PATIENCE);
+            }
+            path.push(next);
+        }
+        Ok(None)
+    }
+
+    /// The way on from `stop` with this place in the order of trying.
+    #[inline]
+    fn way(&mut self, stop: &Stop, index: usize) -> Limited<Way> {
+        let take =
+            |leg: Option<LegId>, purpose| leg.map_or(Way::Blocked, |l| Way::Take(l, 1, purpose));
+        let Some(index) = index.checked_sub(usize::from(stop.item.is_none())) else {
+            return Ok(take(self.exits(stop.pair)?.map(|exits| exits.ending), Purpose::End));
+        };
+        if !self.joint.riders.facts(stop.pair.riders).at_gap {
+            return Ok(match (index, self.exits(stop.pair)?) {
+                (0, Some(exits)) => take(exits.onward, Purpose::ReachGap),
+                (1, Some(exits)) => take(self.break_leg(stop.pair, exits)?, Purpose::ReachGap),
+                _ => Way::NoMore,
+            });
+        }
+        let phrases = stop.item.map_or(0..0, |item| self.joint.layout.items[item].clone());
+        if let Some(phrase) = phrases.clone().nth(index) {
+            let thread = Thread { phrase: phrase as u32, rest: self.joint.spellings.roots[phrase] };
+            let needs_edge = self.joint.layout.phrases[phrase].1.edges.1;
+            return Ok(take(self.phrase_leg(stop.pair, thread)?, Purpose::Pay { needs_edge }));
+        }
+        // Each filler is tried many times over, and then once. A detour needs no long one.
+        let index = index - phrases.len() + if self.is_enough(&stop.counts) { 2 } else { 0 };
+        if index / 2 >= FILLER_KINDS {
+            return Ok(Way::NoMore);
+        }
+        let Some(filler) = self.filler(stop.pair, index / 2)? else { return Ok(Way::Blocked) };
+        Ok(match (index % 2, filler.round) {
+            (0, Some(round)) => match self.rounds_that_fit(round, &stop.counts) {
+                0 | 1 => Way::Blocked,
+                times => Way::Take(round, times, Purpose::Fill),
+            },
+            (0, None) => Way::Blocked,
+            _ => Way::Take(filler.word, 1, Purpose::Fill),
+        })
+    }
+
+    /// How often `round` can be taken and still leave the last few to be chosen singly.
+    fn rounds_that_fit(&self, round: LegId, counts: &Counts) -> u32 {
+        let (mut wanted, mut possible) = (0, u32::MAX);
+        for &Change { counter, added } in
+            self.joint.effects.total(self.joint.legs[round].effect).changes()
+        {
+            let (Some(added), Some(&count)) = (added, counts.0.get(counter as usize)) else {
+                return 0;
+            };
+            let bounds = self.joint.layout.counters[counter as usize];
+            wanted = wanted.max(bounds.least.saturating_sub(count) / added);
+            possible = possible.min(bounds.most.map_or(u32::MAX, |most| (most - count) / added));
+        }
+        wanted.min(possible).saturating_sub(1)
+    }
+
+    #[inline]
+    fn take(
+        &self,
+        stop: &Stop,
+        id: LegId,
+        times: u32,
+        purpose: Purpose,
+        met_cap: &mut bool,
+    ) -> Option<Stop> {
+        let leg = &self.joint.legs[id];
+        if stop.needs_edge && !leg.begins_at_edge() {
+            return None;
+        }
+        let mut counts = stop.counts.clone();
+        if let Err(breach) =
+            self.apply_total(self.joint.effects.total(leg.effect), times, &mut counts)
+        {
+            *met_cap |= breach.is_cap;
+            return None;
+        }
+        let is_nearer = || {
+            self.shortfalls(&counts).zip(self.shortfalls(&stop.counts)).any(|(now, was)| now < was)
+        };
+        let detours = match purpose {
+            Purpose::Pay { .. } => 0,
+            Purpose::Fill if stop.item.is_none() && is_nearer() => 0,
+            Purpose::Fill if stop.detours == DETOURS => return None,
+            Purpose::Fill => stop.detours + 1,
+            _ => stop.detours,
+        };
+        let again = u64::from(times - 1) * u64::from(leg.tokens(true));
+        Some(Stop {
+            pair: leg.to,
+            counts,
+            item: stop.item,
+            tokens: stop.tokens + u64::from(leg.tokens(stop.is_spaced)) + again,
+            is_spaced: leg.is_spaced,
+            needs_edge: purpose == Purpose::Pay { needs_edge: true },
+            detours,
+            came_by: Some((id, times)),
+            tried: 0,
+        })
+    }
+
+    /// All that `plan` counts, its end included.
+    pub fn total_of(&self, plan: &Plan) -> Total {
+        let (legs, effects, mut total) = (&self.joint.legs, &self.joint.effects, Total::default());
+        for &(leg, times) in &plan.legs {
+            total.extend(effects.total(legs[leg].effect), times);
+        }
+        if let Some(&(last, _)) = plan.legs.last() {
+            total.extend(effects.total(self.joint.riders.facts(legs[last].to.riders).at_end), 1);
+        }
+        total
+    }
+
+    pub fn text_of(&mut self, plan: &Plan) -> Limited<Vec<u8>> {
+        let mut text = Vec::new();
+        for &(leg, times) in &plan.legs {
+            let piece = &self.joint.legs[leg].text;
+            if text.len() + piece.len() * times as usize > limits::WRITTEN_BYTES {
+                return Err(Exhausted);
+            }
+            text.extend(piece.repeat(times as usize));
+        }
+        self.driver().spend(text.len())?;
+        Ok(text)
+    }
+}

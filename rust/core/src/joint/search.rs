@@ -1,0 +1,278 @@
+//! Settles the places that no plan fits, by trying every way on.
+//!
+//! Only dead ends are remembered from one search to the next. Skipping those changes how long a
+//! search takes, but never which text it finds.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::plan::Stuck;
+use super::{Counter, Counts, Debt, Pair, Place, Plan, Solver, Unit};
+use crate::automaton::Term;
+use crate::error::Limited;
+use crate::expr::ByteSet;
+
+/// Every order of so many owed items is tried. More are paid in their listed order alone.
+const FEW_ITEMS: u32 = 4;
+/// The places that a search for a mere candidate may open.
+const NEARBY: usize = 200;
+
+#[derive(Debug, Clone)]
+pub(crate) enum Verdict {
+    Live(Plan),
+    Dead,
+    /// Fitting the owed items in is a packing problem, and the one order that was tried fails.
+    Unsure,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Findings {
+    dead: FxHashSet<Place>,
+    /// Relaxed places that can end. Nothing reads their texts.
+    hopeful: FxHashSet<Place>,
+    settled: FxHashMap<(Place, bool), Verdict>,
+}
+
+impl Findings {
+    pub fn bytes(&self) -> usize {
+        (self.dead.len() + self.hopeful.len() + 2 * self.settled.len()) * (size_of::<Place>() + 16)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    /// A text, from plans as well where the place has counts or a debt.
+    Text,
+    /// A text, if one is found soon.
+    NearbyText,
+    /// Only whether there is a text.
+    Hope,
+}
+
+/// `bytes`, with those of ordinary text first.
+pub(super) fn by_preference(bytes: ByteSet) -> Vec<u8> {
+    let mut ordered: Vec<u8> = bytes.iter().collect();
+    ordered.sort_by_key(|byte| match byte {
+        b' ' => 0,
+        b'a'..=b'z' => 1,
+        b'.' => 2,
+        b'!'..=b'~' => 3,
+        _ => 4,
+    });
+    ordered
+}
+
+impl Solver<'_> {
+    /// Whether `place` can end. The other arguments are those of a plan.
+    pub fn solve(&mut self, place: &Place, is_spaced: bool, enough: u64) -> Limited<Verdict> {
+        let Stuck { met_cap } = match self.plan(place, is_spaced, enough)? {
+            Ok(plan) => return Ok(Verdict::Live(plan)),
+            Err(stuck) => stuck,
+        };
+        if met_cap && place.debt.count() > 1 {
+            return Ok(Verdict::Unsure);
+        }
+        let key = (place.clone(), is_spaced);
+        if let Some(known) = self.joint.findings.settled.get(&key) {
+            return Ok(known.clone());
+        }
+        let verdict = match self.item_by_item(place, is_spaced)? {
+            Verdict::Unsure if place.debt.count() <= FEW_ITEMS => {
+                let text = self.search(place)?;
+                self.verdict_on(place, text, is_spaced)?
+            }
+            verdict => verdict,
+        };
+        self.joint.findings.settled.insert(key, verdict.clone());
+        Ok(verdict)
+    }
+
+    /// The plan of `place`, if it has one within `enough` tokens. This never searches for long.
+    pub fn quick_plan(&mut self, place: &Place, enough: u64) -> Limited<Option<Plan>> {
+        Ok(self.plan(place, false, enough)?.ok().filter(|plan| plan.tokens <= enough))
+    }
+
+    fn verdict_on(
+        &mut self,
+        place: &Place,
+        text: Option<Vec<u8>>,
+        is_spaced: bool,
+    ) -> Limited<Verdict> {
+        let leg = text.map(|text| self.leg(place.pair, &text, false)).transpose()?.flatten();
+        Ok(leg.map_or(Verdict::Dead, |leg| {
+            let tokens = self.joint.legs[leg].tokens(is_spaced).into();
+            Verdict::Live(Plan { legs: vec![(leg, 1)], tokens })
+        }))
+    }
+
+    /// Searches for each owed item as if it were the only one, until a plan fits the rest.
+    fn item_by_item(&mut self, start: &Place, is_spaced: bool) -> Limited<Verdict> {
+        let layout = self.joint.layout.clone();
+        let alone =
+            |place: &Place, item| Place { debt: place.debt.only(item, &layout), ..place.clone() };
+        let (mut place, mut text) = (start.clone(), Vec::new());
+        while let Some(item) = place.debt.next_item(0).filter(|_| place.debt.count() > 1) {
+            let Some(found) = self.search(&alone(&place, item))? else {
+                let is_possible = self.search(&alone(start, item))?.is_some();
+                return Ok(if is_possible { Verdict::Unsure } else { Verdict::Dead });
+            };
+            for byte in found {
+                if place.debt.next_item(0) == Some(item) {
+                    place = self.run(&place, &[byte])?.unwrap_or(place);
+                    text.push(byte);
+                }
+            }
+            if let Ok(plan) = self.plan(&place, false, u64::MAX)? {
+                text.extend(self.text_of(&plan)?);
+                return self.verdict_on(start, Some(text), is_spaced);
+            }
+            if place.debt.next_item(0) == Some(item) {
+                return Ok(Verdict::Unsure);
+            }
+        }
+        match self.search(&place)? {
+            None if !text.is_empty() => Ok(Verdict::Unsure),
+            rest => self.verdict_on(start, rest.map(|rest| [text, rest].concat()), is_spaced),
+        }
+    }
+
+    /// Whether the counts leave room for an end, if the sides with many states are left out and
+    /// only the first item is owed. So few places are left that the answer is nearly always known.
+    pub fn has_hope(&mut self, place: &Place) -> Limited<bool> {
+        let layout = &self.joint.layout;
+        if layout.counters.iter().all(|counter| counter.most.is_none()) || place.counts.0.is_empty()
+        {
+            return Ok(true);
+        }
+        let mut counts = place.counts.clone();
+        for (count, counter) in counts.0.iter_mut().zip(&layout.counters) {
+            *count = match (counter.unit, counter.most) {
+                (Unit::Occurrences, _) | (_, None) => counter.least,
+                _ => *count,
+            };
+        }
+        let first = place.debt.next_item(0).map(|item| place.debt.only(item, layout).lenient());
+        let pair = Pair { driver: Term::DEAD, riders: self.relaxed_riders(place.pair.riders) };
+        let relaxed = Place { pair, counts, debt: first.unwrap_or_default() };
+        Ok(self.joint.findings.hopeful.contains(&relaxed)
+            || self.best_first(&relaxed, Goal::Hope)?.is_some())
+    }
+
+    /// Whether nothing plainly rules out a place that was left unsure.
+    pub fn may_still_fit(&mut self, place: &Place) -> Limited<bool> {
+        let (layout, counts) = (&self.joint.layout, &place.counts.0);
+        let room = |(counter, count): (&Counter, &u32)| {
+            counter.most.filter(|_| counter.unit == Unit::Characters).map(|most| most - count)
+        };
+        let least_room = layout.counters.iter().zip(counts).filter_map(room).min();
+        let needed = layout.least_characters(place.debt.items_not_begun(layout));
+        Ok(least_room.is_none_or(|room| needed <= room as usize) && self.has_hope(place)?)
+    }
+
+    /// A text that ends `start`, if there is any.
+    pub(super) fn search(&mut self, start: &Place) -> Limited<Option<Vec<u8>>> {
+        self.best_first(start, Goal::Text)
+    }
+
+    pub(super) fn nearby_end(&mut self, pair: Pair) -> Limited<Option<Vec<u8>>> {
+        let start = Place { pair, counts: Counts::default(), debt: Debt::default() };
+        self.best_first(&start, Goal::NearbyText)
+    }
+
+    fn best_first(&mut self, start: &Place, goal: Goal) -> Limited<Option<Vec<u8>>> {
+        let is_known_dead = |solver: &Self, place: &Place| {
+            goal != Goal::NearbyText && solver.joint.findings.dead.contains(place)
+        };
+        if is_known_dead(self, start) {
+            return Ok(None);
+        }
+        // Plans are made of what searches without counts or a debt have found.
+        let may_plan = goal == Goal::Text && !(start.counts.0.is_empty() && start.debt.is_paid());
+        // Each place, with the one before it, the byte between, and its depth.
+        let mut visits = IndexMap::<Place, (usize, u8, u64), FxBuildHasher>::default();
+        visits.insert(start.clone(), (0, 0, 0));
+        // Among equals, the first child of the newest place goes first.
+        let mut queue = BinaryHeap::from([(Reverse(0), 0, Reverse(0))]);
+        let mut opened = 0;
+        while let Some((_, _, Reverse(visit))) = queue.pop() {
+            let Some((place, &(_, _, depth))) = visits.get_index(visit) else { break };
+            let place = place.clone();
+            if goal == Goal::Text && !self.has_hope(&place)? {
+                continue;
+            }
+            if let Some(rest) = self.known_way(&place, goal, may_plan)? {
+                let path: Vec<_> =
+                    std::iter::successors(Some(visit), |&at| (at > 0).then(|| visits[at].0))
+                        .collect();
+                if goal == Goal::Hope {
+                    let places = path.iter().filter_map(|&at| visits.get_index(at));
+                    self.joint.findings.hopeful.extend(places.map(|(place, _)| place.clone()));
+                }
+                return Ok(Some(
+                    path.iter().rev().skip(1).map(|&at| visits[at].1).chain(rest).collect(),
+                ));
+            }
+            opened += 1;
+            if goal == Goal::NearbyText && opened > NEARBY {
+                return Ok(None);
+            }
+            for (byte, next) in self.ways_on(&place)? {
+                if !visits.contains_key(&next) && !is_known_dead(self, &next) {
+                    let cost = depth + 4 * self.estimate(&next);
+                    queue.push((Reverse(cost), visit, Reverse(visits.len())));
+                    visits.insert(next, (visit, byte, depth + 1));
+                }
+            }
+        }
+        self.joint.findings.dead.extend(visits.into_keys());
+        Ok(None)
+    }
+
+    fn known_way(&mut self, place: &Place, goal: Goal, may_plan: bool) -> Limited<Option<Vec<u8>>> {
+        if self.is_accepting(place)
+            || goal == Goal::Hope && self.joint.findings.hopeful.contains(place)
+        {
+            return Ok(Some(Vec::new()));
+        }
+        if !may_plan || !self.joint.riders.facts(place.pair.riders).at_gap {
+            return Ok(None);
+        }
+        self.quick_plan(place, u64::MAX)?.map(|plan| self.text_of(&plan)).transpose()
+    }
+
+    /// The places after one byte. Of neighbouring bytes that lead to the same one, only the first.
+    fn ways_on(&mut self, place: &Place) -> Limited<Vec<(u8, Place)>> {
+        let bytes = match place.pair.driver {
+            Term::DEAD => ByteSet::ALL,
+            driver => self.driver().first_bytes(driver)?,
+        };
+        self.driver().spend(4 + bytes.len() as usize / 4)?;
+        let (mut ways, mut latest) = (Vec::<(u8, Place)>::new(), None);
+        for byte in by_preference(bytes) {
+            let moved = self.step_pair(place.pair, byte)?;
+            if moved.is_none() || moved == latest && place.debt.is_paid() {
+                continue;
+            }
+            latest = moved;
+            let next = self.run(place, &[byte])?;
+            let is_new = |next: &Place| ways.last().is_none_or(|way| way.1 != *next);
+            ways.extend(next.filter(is_new).map(|next| (byte, next)));
+        }
+        self.driver().spend(2 * ways.len())?;
+        Ok(ways)
+    }
+
+    /// What the sides, the counts and the debt each still need, which guides the search.
+    fn estimate(&self, place: &Place) -> u64 {
+        let driver = match place.pair.driver {
+            Term::DEAD => 0,
+            driver => self.sides[0].terms.shortest(driver),
+        };
+        let parts = [driver, self.joint.riders.facts(place.pair.riders).distance];
+        let sum: u64 = parts.into_iter().chain(self.shortfalls(&place.counts)).map(u64::from).sum();
+        sum + self.bytes_owed(&place.debt)
+    }
+}

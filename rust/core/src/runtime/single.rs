@@ -1,0 +1,252 @@
+//! The machine that runs any constraint, as one automaton.
+
+use std::sync::Arc;
+
+use super::engine::Engine;
+use super::generation::{Cache, Generation, Lineage};
+use super::history::State;
+use super::machine::Machine;
+use crate::automaton::{Automaton, Lowered, Symbol, Term};
+use crate::budget::{Planner, Plans, Witness};
+use crate::error::{Limited, Result, limits};
+use crate::joint::Finishes;
+use crate::mask::{self, Masker};
+use crate::sync::{lock, pace};
+
+/// A form lowered for one vocabulary, before any state was visited.
+#[derive(Debug)]
+pub(super) struct Compiled {
+    pub lineage: Lineage<Caches>,
+    pub lowered: Arc<Lowered>,
+}
+
+impl Compiled {
+    pub fn generation(&self, engine: &Engine) -> Arc<Generation<Caches>> {
+        let Lowered { automaton, spellable, .. } = &*self.lowered;
+        let fresh = || Caches {
+            masker: Masker::new(automaton.clone(), *spellable),
+            plans: Plans::default(),
+            finishes: Finishes::default(),
+        };
+        self.lineage.current(engine, |_| true, fresh)
+    }
+
+    /// Copies a state from one of its generations into the same or a later one.
+    pub fn adopt(
+        &self,
+        from: &Generation<Caches>,
+        to: &Generation<Caches>,
+        term: Term,
+    ) -> Limited<Term> {
+        if from.id == to.id {
+            return Ok(term);
+        }
+        let (old, mut new) = (lock(&from.caches), lock(&to.caches));
+        new.masker.automaton.begin_step();
+        new.masker.automaton.adopt(&self.lowered.automaton, &old.masker.automaton, term)
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Caches {
+    pub masker: Masker,
+    plans: Plans,
+    /// For the combinations that this form drives.
+    pub finishes: Finishes,
+}
+
+impl Cache for Caches {
+    #[inline]
+    fn bytes(&self) -> usize {
+        self.masker.bytes() + self.plans.bytes + self.finishes.bytes()
+    }
+
+    fn forget(&mut self) {
+        self.masker.forget();
+        (self.plans, self.finishes) = Default::default();
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Single {
+    compiled: Arc<Compiled>,
+    generation: Arc<Generation<Caches>>,
+}
+
+impl Single {
+    pub fn new(engine: &Engine, compiled: Arc<Compiled>) -> Self {
+        Single { generation: compiled.generation(engine), compiled }
+    }
+
+    pub fn root(&self) -> Term {
+        self.compiled.lowered.roots[0]
+    }
+
+    pub fn start(self, engine: &Engine, budget: Option<usize>) -> Result<(Self, State<Term>)> {
+        let (vocabulary, place) = (engine.vocabulary(), self.root());
+        let is_opening = vocabulary.spells_openings_apart();
+        let plan = |budget| {
+            self.with_planner(engine, |mut planner| {
+                planner.first_witness(vocabulary, place, is_opening, budget)
+            })
+        };
+        let state = State {
+            place,
+            generation: self.generation.id,
+            is_opening,
+            is_accepting: self.compiled.lowered.automaton.terms.is_accepting(place),
+            is_finished: false,
+            witness: budget.map(plan).transpose()?,
+        };
+        Ok((self, state))
+    }
+
+    /// Runs one step's work, and accounts for what it added.
+    #[inline]
+    pub fn with_planner<T>(&self, engine: &Engine, work: impl FnOnce(Planner) -> T) -> T {
+        let mut caches = lock(&self.generation.caches);
+        let Caches { masker, plans, .. } = &mut *caches;
+        masker.automaton.begin_step();
+        let outcome = work(Planner { masker, plans });
+        let bytes = caches.bytes();
+        drop(caches);
+        engine.account(&*self.generation, bytes);
+        engine.keep_to_budget();
+        outcome
+    }
+}
+
+impl Machine for Single {
+    type Place = Term;
+
+    fn generation(&self) -> u64 {
+        self.generation.id
+    }
+
+    fn cache_id(&self) -> u64 {
+        self.generation.id
+    }
+
+    #[inline]
+    fn is_retired(&self) -> bool {
+        self.generation.is_retired()
+    }
+
+    fn renewed(&self, engine: &Engine) -> Self {
+        Single::new(engine, self.compiled.clone())
+    }
+
+    #[inline]
+    fn fill(
+        &self,
+        engine: &Engine,
+        state: &State<Term>,
+        left: Option<usize>,
+        row: &mut [u32],
+    ) -> Limited<()> {
+        let State { place, is_opening, .. } = *state;
+        let mask = self.with_planner(engine, |mut planner| match left {
+            Some(left) => planner.mask_within(engine.context(), place, is_opening, left - 1),
+            None => planner.masker.mask(engine.context(), place, is_opening),
+        })?;
+        mask.write(row);
+        if let Some(token) = state.witness.as_ref().and_then(Witness::next_token) {
+            mask::set(row, token);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn after(
+        &self,
+        engine: &Engine,
+        state: &State<Term>,
+        left: Option<usize>,
+        token: u32,
+    ) -> Limited<Option<State<Term>>> {
+        let vocabulary = engine.vocabulary();
+        let text = vocabulary.token_bytes(token, state.is_opening);
+        self.with_planner(engine, |mut planner| {
+            let Masker { automaton, spellable, .. } = planner.masker;
+            let place = automaton.next_by_token(state.place, token, text)?;
+            if !Masker::can_finish(automaton, *spellable, place)? {
+                return Ok(None);
+            }
+            let (is_opening, is_accepting) =
+                (state.is_opening && text.is_none(), automaton.terms.is_accepting(place));
+            let mut next = State { place, is_opening, is_accepting, witness: None, ..*state };
+            let Some(left) = left.filter(|left| !planner.has_room(place, is_opening, left - 1))
+            else {
+                return Ok(Some(next));
+            };
+            next.witness = match state.witness.as_ref().and_then(|witness| witness.after(token)) {
+                None => planner.witness_within(vocabulary, place, is_opening, left - 1)?,
+                kept => kept,
+            };
+            if let (None, Some(text)) = (&next.witness, text) {
+                let start = (state.place, state.is_opening);
+                next.witness = planner.witness_without_cap(vocabulary, start, text, left - 1)?;
+            }
+            Ok(next.witness.is_some().then_some(next))
+        })
+    }
+
+    fn explicit_witness(
+        &self,
+        engine: &Engine,
+        state: &State<Term>,
+        left: Option<usize>,
+    ) -> Limited<Option<Witness>> {
+        let (Some(left), None) = (left, &state.witness) else { return Ok(state.witness.clone()) };
+        self.with_planner(engine, |mut planner| {
+            planner.witness_within(engine.vocabulary(), state.place, state.is_opening, left)
+        })
+    }
+
+    fn adopt(&self, _: &Engine, older: &Self, &place: &Term) -> Limited<Term> {
+        self.compiled.adopt(&older.generation, &self.generation, place)
+    }
+
+    fn replay(
+        &self,
+        engine: &Engine,
+        (first, tokens, earlier): (&State<Term>, &[u32], &State<Term>),
+        _: Option<usize>,
+        witness: Option<Witness>,
+    ) -> Limited<State<Term>> {
+        let State { mut place, mut is_opening, .. } = *first;
+        self.with_planner(engine, |Planner { masker: Masker { automaton, .. }, .. }| {
+            for (count, &token) in tokens.iter().enumerate() {
+                let text = engine.vocabulary().token_bytes(token, is_opening);
+                pace(count);
+                automaton.begin_step();
+                place = automaton.next_by_token(place, token, text)?;
+                is_opening &= text.is_none();
+            }
+            Ok(State { place, generation: self.generation.id, witness, ..*earlier })
+        })
+    }
+
+    fn forced_bytes(&self, engine: &Engine, &place: &Term) -> Limited<Vec<u8>> {
+        self.with_planner(engine, |planner| forced_bytes(&mut planner.masker.automaton, place))
+    }
+}
+
+fn forced_bytes(automaton: &mut Automaton, mut term: Term) -> Limited<Vec<u8>> {
+    let mut forced = Vec::new();
+    while !automaton.terms.is_accepting(term) && forced.len() < limits::FORCED_BYTES {
+        let tokens = automaton.named_tokens().into_iter().map(Symbol::Token);
+        let mut only = None;
+        for symbol in automaton.first_bytes(term)?.iter().map(Symbol::Byte).chain(tokens) {
+            match (symbol, automaton.step(term, symbol)?) {
+                (_, Term::DEAD) => {}
+                (Symbol::Byte(byte), next) if only.is_none() => only = Some((byte, next)),
+                _ => return Ok(forced),
+            }
+        }
+        let Some((byte, next)) = only else { break };
+        forced.push(byte);
+        term = next;
+    }
+    Ok(forced)
+}
