@@ -2,8 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::term::TermList;
-use super::{Automaton, Item, Node, Term};
+use super::{Automaton, Item, Term};
 use crate::error::Limited;
 use crate::expr::ByteSet;
 
@@ -79,25 +78,6 @@ impl Automaton {
             bytes |= closest.0;
         }
         Ok(bytes & possible)
-    }
-
-    /// `term` without the exclusions of its products, and the first bytes after which the two may
-    /// differ. For an intersection, that is all of them.
-    pub fn without_exclusions(&mut self, term: Term) -> Limited<(Term, ByteSet)> {
-        let (mut options, mut differing) = (TermList::new(), ByteSet::default());
-        for index in self.items(term)? {
-            let Item { mut head, tail } = self.item(index);
-            if let Node::Product { all, none } = self.terms.node(head) {
-                let &[kept] = self.terms.list(all) else { return Ok((term, ByteSet::ALL)) };
-                differing |= self.first_bytes(none)?;
-                if self.terms.is_accepting(none) {
-                    differing |= self.first_bytes(tail)?;
-                }
-                head = kept;
-            }
-            options.push(self.terms.seq(head, tail));
-        }
-        Ok((self.terms.alt(&options), differing))
     }
 
     /// How many first bytes the items of `term` have in all, those inside its products included.

@@ -54,15 +54,19 @@ impl Automaton {
         self.expansions.items[index]
     }
 
-    pub fn begins_with_product(&mut self, term: Term) -> Limited<bool> {
-        let mut items = self.items(term)?;
-        Ok(items.any(|index| self.terms.is_product(self.item(index).head)))
-    }
-
     /// The bytes that may come next. Only under a product does this hold some that can't.
     #[inline]
     pub fn first_bytes(&mut self, term: Term) -> Limited<ByteSet> {
         Ok(self.expansion(term)?.first_bytes)
+    }
+
+    /// As [`Self::first_bytes`], for a term that is met in passing: a branch is not split.
+    #[inline]
+    pub fn peek_first_bytes(&mut self, term: Term) -> Limited<ByteSet> {
+        match self.terms.node(term) {
+            Node::Branch { .. } => self.first_bytes_of_head(term),
+            _ => self.first_bytes(term),
+        }
     }
 
     #[inline]

@@ -12,6 +12,7 @@ mod items;
 mod lower;
 mod product;
 mod pushdown;
+mod ranges;
 mod recursion;
 mod search;
 mod step;

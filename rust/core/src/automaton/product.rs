@@ -20,6 +20,15 @@ impl Automaton {
         Ok(if self.terms.shortest(product) == NEVER { Term::DEAD } else { product })
     }
 
+    /// If `term` is the texts of one plain term that another lacks: those two.
+    pub fn as_exclusion(&self, term: Term) -> Option<(Term, Term)> {
+        let Node::Product { all, none } = self.terms.node(term) else { return None };
+        let (traits, &[kept]) = (self.terms.traits(term), self.terms.list(all)) else {
+            return None;
+        };
+        (traits.product_depth == 1 && !traits.tokens).then_some((kept, none))
+    }
+
     pub(super) fn operands(&self, term: Term) -> (TermList, Term) {
         match self.terms.node(term) {
             Node::Product { all, none } => (self.terms.list(all).into(), none),

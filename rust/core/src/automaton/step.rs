@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::term::TermList;
 use super::{Automaton, Item, Node, Term};
 use crate::error::Limited;
+use crate::expr::ByteRange;
 
 /// One unit of input: a byte of text, or a whole token for a token terminal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,7 +18,7 @@ pub(crate) enum Symbol {
 const HAS_ROW: u32 = 1 << 31;
 const UNKNOWN: Term = Term(u32::MAX);
 /// Most states are left by a byte or two, so a state gets a full row only past this many.
-const LINKS_BEFORE_ROW: usize = 4;
+const LINKS_BEFORE_ROW: usize = if cfg!(test) { 2 } else { 4 };
 
 #[derive(Debug, Clone, Copy)]
 struct Link {
@@ -57,7 +58,12 @@ impl Transitions {
             .map_or(UNKNOWN, |l| l.target)
     }
 
-    fn insert(&mut self, term: Term, class: u8, target: Term, class_count: usize) {
+    fn row(&mut self, term: Term) -> &mut [Term] {
+        &mut self.rows[(self.slots[term.index()] & !HAS_ROW) as usize..]
+    }
+
+    /// Says whether `term` now has a row.
+    fn insert(&mut self, term: Term, class: u8, target: Term, class_count: usize) -> bool {
         if self.slots.len() <= term.index() {
             self.slots.resize(term.index() + 64, 0);
         }
@@ -66,7 +72,7 @@ impl Transitions {
             if Self::chain(&self.links, *slot).count() < LINKS_BEFORE_ROW {
                 self.links.push(Link { class, target, previous: *slot });
                 *slot = self.links.len() as u32;
-                return;
+                return false;
             }
             let row = self.rows.len();
             self.rows.resize(row + class_count, UNKNOWN);
@@ -75,7 +81,8 @@ impl Transitions {
             }
             *slot = row as u32 | HAS_ROW;
         }
-        self.rows[(*slot & !HAS_ROW) as usize + usize::from(class)] = target;
+        self.row(term)[usize::from(class)] = target;
+        true
     }
 }
 
@@ -124,12 +131,23 @@ impl Automaton {
             _ => self.step_items(term, |automaton, head| automaton.next_of_head(head, byte))?,
         };
         self.spend(1)?;
-        self.transitions.insert(term, self.classes.of(byte), target, self.classes.len());
+        self.remember(term, byte, target)?;
         Ok(target)
     }
 
+    /// A state that is left by many bytes learns those that are like `byte` along with it.
+    fn remember(&mut self, term: Term, byte: u8, target: Term) -> Limited<()> {
+        let (class, count) = (self.classes.of(byte), self.classes.len());
+        if self.transitions.insert(term, class, target, count) {
+            let ByteRange { first, last } = self.alike_around(term, byte)?;
+            let alike = usize::from(self.classes.of(first))..=usize::from(self.classes.of(last));
+            self.transitions.row(term)[alike].fill(target);
+        }
+        Ok(())
+    }
+
     #[inline]
-    fn next_of_head(&mut self, head: Term, byte: u8) -> Limited<Term> {
+    pub(super) fn next_of_head(&mut self, head: Term, byte: u8) -> Limited<Term> {
         let Node::Branch { edges, .. } = self.terms.node(head) else {
             return self.next(head, byte);
         };
@@ -140,7 +158,7 @@ impl Automaton {
 
     /// Moves each head of `term` on by `step`, and joins what survives.
     #[inline]
-    fn step_items(
+    pub(super) fn step_items(
         &mut self,
         term: Term,
         step: impl Fn(&mut Self, Term) -> Limited<Term>,

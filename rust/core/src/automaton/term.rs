@@ -383,6 +383,12 @@ impl Terms {
         self.plain(Node::NonEmpty(term), self.shortest(term).max(1), self.traits(term))
     }
 
+    /// The texts of an item, as a state to take steps from. Its own length is only a bound.
+    pub fn item_state(&mut self, head: Term, tail: Term) -> Term {
+        let head = if self.is_accepting(head) { self.non_empty(head) } else { head };
+        self.seq(head, tail)
+    }
+
     /// A product that may match nothing: pass it through `Automaton::decide` before it is used
     /// as a state or as a part. With no `all`, it is the complement of `none`.
     pub(super) fn undecided_product(&mut self, all: &[Term], mut none: Term) -> Term {

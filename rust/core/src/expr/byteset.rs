@@ -2,6 +2,30 @@
 
 use std::ops::{BitAnd, BitOrAssign, Not};
 
+/// The bytes from `first` to `last`, both included.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct ByteRange {
+    pub first: u8,
+    pub last: u8,
+}
+
+impl ByteRange {
+    pub const ALL: ByteRange = ByteRange { first: 0, last: 255 };
+    pub const EMPTY: ByteRange = ByteRange { first: 255, last: 0 };
+
+    pub fn widen_to(&mut self, byte: u8) {
+        *self = ByteRange { first: self.first.min(byte), last: self.last.max(byte) };
+    }
+}
+
+impl BitAnd for ByteRange {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        ByteRange { first: self.first.max(other.first), last: self.last.min(other.last) }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub(crate) struct ByteSet([u64; 4]);
 
@@ -11,6 +35,28 @@ impl ByteSet {
     #[inline]
     pub fn contains(&self, byte: u8) -> bool {
         self.0[usize::from(byte >> 6)] >> (byte & 63) & 1 != 0
+    }
+
+    /// Whether it holds some byte of `range`, which doesn't cross a multiple of 64.
+    #[inline]
+    pub fn meets(&self, ByteRange { first, last }: ByteRange) -> bool {
+        debug_assert_eq!(first >> 6, last >> 6);
+        self.0[usize::from(first >> 6)] >> (first & 63) << (63 - (last - first)) != 0
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0 == [0; 4]
+    }
+
+    /// The least range that holds it.
+    #[inline]
+    pub fn bounds(&self) -> ByteRange {
+        let [low, high] =
+            [0, 2].map(|at| u128::from(self.0[at]) | u128::from(self.0[at + 1]) << 64);
+        let below = if low == 0 { 128 + high.trailing_zeros() } else { low.trailing_zeros() };
+        let above = if high == 0 { 128 + low.leading_zeros() } else { high.leading_zeros() };
+        ByteRange { first: below.min(255) as u8, last: 255 - above.min(255) as u8 }
     }
 
     pub fn insert(&mut self, byte: u8) {

@@ -20,7 +20,7 @@ impl Masker {
         };
         match self.borrowed_mask(context, term, lifted)? {
             // States with different counts never meet, so no reference could spare any work.
-            None => self.plain_mask(&context.vocabulary.spelling(false).trie, term).map(Some),
+            None => self.plain_mask(context, term).map(Some),
             borrowed => Ok(borrowed),
         }
     }

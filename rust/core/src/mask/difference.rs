@@ -9,13 +9,11 @@ use rustc_hash::FxHashMap;
 use super::recipe::{Bits, Mask};
 use super::walk::NODES_PER_UNIT;
 use super::{Context, Masker};
-use crate::automaton::{Item, Term};
+use crate::automaton::Term;
 use crate::error::Limited;
 use crate::expr::ByteSet;
 use crate::vocabulary::trie::{ROOT, Trie};
 
-/// An exclusion that begins with at most this many bytes changes little.
-const NARROW_EXCLUSION: u32 = 96;
 /// A walk that visits this many nodes is worth sparing later states.
 const COSTLY_WALK: usize = if cfg!(test) { 4 } else { 1000 };
 /// Past this many nodes the two states are too unlike, and a sweep of all nodes is quicker.
@@ -31,49 +29,15 @@ pub(super) struct Reference {
 }
 
 impl Masker {
-    /// If `item` is like "any key but these": its state, and that state with nothing excluded.
-    pub(super) fn narrow_exclusion(&mut self, item: Item) -> Limited<Option<(Term, Term)>> {
-        let automaton = &mut self.automaton;
-        if !automaton.terms.is_product(item.head) {
-            return Ok(None);
-        }
-        let term = automaton.terms.seq(item.head, item.tail);
-        let (relaxed, excluded) = automaton.without_exclusions(term)?;
-        let is_narrow =
-            excluded.len() <= NARROW_EXCLUSION && !automaton.begins_with_product(relaxed)?;
-        Ok(is_narrow.then_some((term, relaxed)))
-    }
-
-    /// Whether `term` begins with any other kind of product.
+    /// Whether `term` begins with a product that is no narrow exclusion.
     pub(super) fn needs_reference(&mut self, term: Term) -> Limited<bool> {
         for index in self.automaton.items(term)? {
-            let item = self.automaton.item(index);
-            let is_product = self.automaton.terms.is_product(item.head);
-            if is_product && self.narrow_exclusion(item)?.is_none() {
+            let head = self.automaton.item(index).head;
+            if self.automaton.terms.is_product(head) && self.narrow_exclusion(head)?.is_none() {
                 return Ok(true);
             }
         }
         Ok(false)
-    }
-
-    /// The mask of a narrow exclusion, as a recipe that clears nothing.
-    pub(super) fn exclusion_mask(
-        &mut self,
-        context: Context,
-        term: Term,
-        relaxed: Term,
-    ) -> Limited<Mask> {
-        let trie = &context.vocabulary.spelling(false).trie;
-        let mut mask = Mask::clone(&*self.mask(context, relaxed, false)?);
-        if self.walk_differences(trie, term, relaxed, true, &mut mask)? > LONGEST_WALK {
-            mask = self.plain_mask(trie, term)?;
-        } else if mask.cleared.is_empty() {
-            return Ok(mask);
-        }
-        Ok(Mask::of_bits(
-            context.shared.bits_of(&mask, context.vocabulary.mask_words()),
-            mask.farthest,
-        ))
     }
 
     pub(super) fn product_mask(&mut self, context: Context, term: Term) -> Limited<Mask> {
@@ -82,15 +46,15 @@ impl Masker {
         let is_worth_keeping = match self.nearest_reference(trie, term)? {
             Some(Reference { term: known, bits, farthest }) => {
                 mask = Mask::of_bits(bits, farthest);
-                let cost = self.walk_differences(trie, term, known, false, &mut mask)?;
+                let cost = self.walk_differences(trie, term, known, &mut mask)?;
                 if cost > LONGEST_WALK {
-                    mask = self.plain_mask(trie, term)?;
+                    mask = self.plain_mask(context, term)?;
                 }
                 // A plainer state differs less from those to come.
                 cost >= COSTLY_WALK || self.automaton.width(term)? < self.automaton.width(known)?
             }
             None => {
-                mask = self.plain_mask(trie, term)?;
+                mask = self.plain_mask(context, term)?;
                 mask.tokens.len() >= COSTLY_WALK
             }
         };
@@ -105,10 +69,10 @@ impl Masker {
         Ok(Mask::of_bits(bits, mask.farthest))
     }
 
-    pub(super) fn plain_mask(&mut self, trie: &Trie, term: Term) -> Limited<Mask> {
-        let mut mask = Mask::default();
-        mask.admit(trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
-        self.walk_plainly(trie, ROOT, term, &mut mask)?;
+    pub(super) fn plain_mask(&mut self, context: Context, term: Term) -> Limited<Mask> {
+        let (spelling, mut mask) = (context.vocabulary.spelling(false), Mask::default());
+        mask.admit(spelling.trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
+        self.add_plainly(context, spelling, ROOT, term, &mut mask)?;
         Ok(mask)
     }
 
@@ -138,14 +102,13 @@ impl Masker {
     }
 
     /// Turns the mask of `known` into that of `term`, skipping each subtree where the two states
-    /// meet. `is_relaxed` says that `known` is `term` without its exclusions. Returns the number
-    /// of nodes visited. If that is over `LONGEST_WALK`, it gave up and the mask is of no use.
+    /// meet. Returns the number of nodes visited. If that is over `LONGEST_WALK`, it gave up and
+    /// the mask is of no use.
     fn walk_differences(
         &mut self,
         trie: &Trie,
         term: Term,
         known: Term,
-        is_relaxed: bool,
         mask: &mut Mask,
     ) -> Limited<usize> {
         let automaton = &mut self.automaton;
@@ -159,10 +122,6 @@ impl Masker {
             if ours.is_live() {
                 let gained = if theirs.is_live() { &[] } else { trie.tokens_at(node) };
                 mask.admit(gained, automaton.terms.shortest(ours));
-            } else if is_relaxed {
-                // The relaxed state allows most of these, so they are not worth telling apart.
-                mask.cleared.extend_from_slice(trie.tokens_from(node));
-                continue;
             } else {
                 mask.cleared.extend_from_slice(trie.tokens_at(node));
             }
@@ -171,11 +130,6 @@ impl Masker {
             }
             let differing = match compared.entry((ours, theirs)) {
                 Entry::Occupied(known) => *known.get(),
-                Entry::Vacant(entry) if is_relaxed => {
-                    let (relaxed, mut differing) = automaton.without_exclusions(ours)?;
-                    differing |= automaton.differing_bytes(relaxed, theirs)?;
-                    *entry.insert(differing)
-                }
                 Entry::Vacant(entry) => *entry.insert(automaton.differing_bytes(ours, theirs)?),
             };
             for (label, child) in trie.children(node).filter(|child| differing.contains(child.0)) {

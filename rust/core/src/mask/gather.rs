@@ -5,34 +5,40 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::loops::LoopTokens;
 use super::recipe::Mask;
-use super::sweep::Sweep;
-use super::walk::walk;
-use super::{Context, Masker, WIDE};
-use crate::automaton::{Item, Node, Term, UNBOUNDED};
+use super::{Context, Masker};
+use crate::automaton::{Item, Node, Term};
 use crate::error::Limited;
 use crate::vocabulary::Spelling;
+use crate::vocabulary::outlines::Twin;
 use crate::vocabulary::trie::{NodeId, ROOT, Trie};
 
 /// A subtree with fewer tokens is walked plainly, as that is quicker than looking anything up.
 const SMALL_SUBTREE: usize = if cfg!(test) { 3 } else { 48 };
-const LARGE_SUBTREE: usize = if cfg!(test) { 6 } else { 4096 };
+/// One with more is worth a look at its outlines.
+const LARGE_SUBTREE: usize = if cfg!(test) { 4 } else { 1024 };
 
-/// The work that is left in one trie.
 #[derive(Debug, Default)]
 pub(super) struct Agenda {
-    /// Each stands for the tokens strictly below a node.
+    /// Each stands for the tokens strictly below a node of the trie in hand.
     items: Vec<(NodeId, Item)>,
     seen: FxHashSet<(NodeId, Term)>,
+    /// Nodes to be skimmed. The states at one are joined, to share a pass.
+    skims: Vec<(Twin, Term)>,
     /// Tries of exits, each to be walked with the tail of its loop.
-    exits: Vec<(Arc<LoopTokens>, Term)>,
-    /// Whether the trie in hand is one of exits.
-    is_in_exits: bool,
+    exits: Vec<(Arc<Trie>, Term)>,
+}
+
+struct Gathering<'a> {
+    masker: &'a mut Masker,
+    context: Context<'a>,
+    spelling: &'a Spelling,
+    agenda: &'a mut Agenda,
+    mask: &'a mut Mask,
 }
 
 impl Masker {
-    /// Adds to `mask` the tokens that `item` allows.
+    /// Fills the empty `mask` with the tokens that `item` allows.
     pub(super) fn gather(
         &mut self,
         context: Context,
@@ -40,159 +46,103 @@ impl Masker {
         item: Item,
         mask: &mut Mask,
     ) -> Limited<()> {
-        let tries = match self.automaton.terms.node(item.head) {
-            Node::Repeat { body, min, max }
-                if (min > 1 || max != UNBOUNDED && (max as usize) < spelling.trie.depth)
-                    && self.automaton.first_bytes(body)?.len() >= WIDE =>
-            {
-                &spelling.by_length[..]
-            }
-            _ => std::slice::from_ref(&spelling.trie),
-        };
         let mut agenda = std::mem::take(&mut self.spare_agenda);
-        agenda.is_in_exits = false;
-        for trie in tries {
-            agenda.items.push((ROOT, item));
-            self.work_through(context, trie, &mut agenda, mask)?;
-        }
-        agenda.is_in_exits = true;
-        while let Some((tokens, tail)) = agenda.exits.pop() {
-            self.enter(&tokens.exits, ROOT, tail, &mut agenda, mask)?;
-            self.work_through(context, &tokens.exits, &mut agenda, mask)?;
+        agenda.items.push((ROOT, item));
+        let mut gathering =
+            Gathering { masker: self, context, spelling, agenda: &mut agenda, mask };
+        gathering.work_through(&spelling.trie)?;
+        while let Some((exits, tail)) = gathering.agenda.exits.pop() {
+            gathering.enter(&exits, ROOT, tail)?;
+            gathering.work_through(&exits)?;
         }
         self.spare_agenda = agenda;
         Ok(())
     }
 
-    fn work_through(
-        &mut self,
-        context: Context,
-        trie: &Trie,
-        agenda: &mut Agenda,
-        mask: &mut Mask,
-    ) -> Limited<()> {
-        while let Some((node, item)) = agenda.items.pop() {
-            match self.automaton.terms.node(item.head) {
-                Node::Branch { .. } => {
-                    let item = self.without_led_loops(context, trie, node, item, agenda, mask)?;
-                    self.follow_branch(trie, node, item, agenda, mask)?;
+    /// Whether `term` begins with any letter of some case, and goes on alike after each.
+    pub(super) fn takes_letters(&mut self, spelling: &Spelling, term: Term) -> Limited<bool> {
+        let [lower, upper] = spelling.outlines.letters();
+        Ok(self.automaton.takes_whole(term, lower)? || self.automaton.takes_whole(term, upper)?)
+    }
+}
+
+impl Gathering<'_> {
+    fn work_through(&mut self, trie: &Trie) -> Limited<()> {
+        loop {
+            while let Some((node, item)) = self.agenda.items.pop() {
+                match self.masker.automaton.terms.node(item.head) {
+                    Node::Branch { .. } => self.follow_branch(trie, node, item)?,
+                    Node::Repeat { body, .. } => self.follow_loop(trie, node, item, body)?,
+                    Node::Product { .. } => self.follow_product(trie, node, item)?,
+                    _ => {}
                 }
-                Node::Repeat { .. } => {
-                    let tokens = self.loop_tokens(context, trie, node, Term::END, item)?;
-                    self.follow_loop(trie, tokens, item, agenda, mask)?;
-                }
-                Node::Product { .. } => {
-                    let term = self.automaton.terms.seq(item.head, item.tail);
-                    self.walk_plainly(trie, node, term, mask)?;
-                }
-                _ => {}
+            }
+            let Some((twin, term)) = self.agenda.skims.pop() else { break };
+            for (node, rest) in
+                self.masker.skim(self.context, self.spelling, twin, term, self.mask)?
+            {
+                self.enter(trie, node, rest)?;
             }
         }
-        agenda.seen.clear();
+        self.agenda.seen.clear();
         Ok(())
     }
 
+    fn is_of_exits(&self, trie: &Trie) -> bool {
+        trie.id != self.spelling.trie.id
+    }
+
+    #[inline]
+    fn twin_of(&self, trie: &Trie, node: NodeId) -> Option<Twin> {
+        let is_large = trie.tokens_from(node).len() >= LARGE_SUBTREE && !self.is_of_exits(trie);
+        is_large.then(|| self.spelling.outlines.twin_of_node(node))?
+    }
+
     /// Takes on the tokens strictly below `node`, where the state is `term`.
-    fn enter(
-        &mut self,
-        trie: &Trie,
-        node: NodeId,
-        term: Term,
-        agenda: &mut Agenda,
-        mask: &mut Mask,
-    ) -> Limited<()> {
+    fn enter(&mut self, trie: &Trie, node: NodeId, term: Term) -> Limited<()> {
         if term == Term::END || trie.is_leaf(node) {
             return Ok(());
         }
         if trie.tokens_from(node).len() < SMALL_SUBTREE {
-            return self.walk_plainly(trie, node, term, mask);
+            return self.masker.sweep(trie, node, term, self.mask);
         }
-        if agenda.seen.insert((node, term)) {
-            let items = self.automaton.items(term)?;
-            self.automaton.spend(items.len())?;
-            agenda.items.extend(items.map(|index| (node, self.automaton.item(index))));
+        if self.agenda.seen.insert((node, term)) {
+            let automaton = &mut self.masker.automaton;
+            let items = automaton.items(term)?;
+            automaton.spend(items.len())?;
+            self.agenda.items.extend(items.map(|index| (node, automaton.item(index))));
         }
         Ok(())
     }
 
-    pub(super) fn walk_plainly(
-        &mut self,
-        trie: &Trie,
-        node: NodeId,
-        term: Term,
-        mask: &mut Mask,
-    ) -> Limited<()> {
-        if let Some(sweep) = Sweep::if_worthwhile(&mut self.automaton, trie, node, term)? {
-            return sweep.admit(&mut self.automaton, mask, |_, _, _, _| false);
+    /// Takes on `item` as one state.
+    fn follow_whole(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<()> {
+        let twin = self.twin_of(trie, node);
+        let terms = &mut self.masker.automaton.terms;
+        let term = terms.item_state(item.head, item.tail);
+        let Some(twin) = twin else { return self.masker.sweep(trie, node, term, self.mask) };
+        match self.agenda.skims.iter_mut().find(|skim| skim.0 == twin) {
+            Some((_, others)) => *others = terms.alt(&[*others, term]),
+            None => self.agenda.skims.push((twin, term)),
         }
-        walk(&mut self.automaton, trie, node, term, |automaton, node, term| {
-            mask.admit(trie.tokens_at(node), automaton.terms.shortest(term));
-            Ok(true)
-        })
+        Ok(())
     }
 
-    /// Takes the wide loops that follow a wide branch from the cache, along with that branch, as
-    /// in `[a-z] [a-z0-9]*`. Returns what is left of `item`.
-    #[inline]
-    fn without_led_loops(
-        &mut self,
-        context: Context,
-        trie: &Trie,
-        node: NodeId,
-        item: Item,
-        agenda: &mut Agenda,
-        mask: &mut Mask,
-    ) -> Limited<Item> {
-        let (lead, automaton) = (item.head, &mut self.automaton);
-        if trie.tokens_from(node).len() < LARGE_SUBTREE
-            || !automaton.terms.is_loop_body(lead)
-            || automaton.first_bytes(item.tail)?.len() < WIDE
-            || automaton.first_bytes(lead)?.len() < WIDE
-        {
-            return Ok(item);
-        }
-        let mut others =
-            vec![if automaton.terms.is_accepting(item.tail) { Term::END } else { Term::DEAD }];
-        let mut has_loop = false;
-        for index in automaton.items(item.tail)? {
-            let next = self.automaton.item(index);
-            let is_loop = matches!(self.automaton.terms.node(next.head), Node::Repeat { .. });
-            if is_loop
-                && !self.automaton.terms.is_accepting(lead)
-                && self.automaton.first_bytes(next.head)?.len() >= WIDE
-            {
-                let tokens = self.loop_tokens(context, trie, node, lead, next)?;
-                let head = self.automaton.terms.seq(lead, next.head);
-                self.follow_loop(trie, tokens, Item { head, tail: next.tail }, agenda, mask)?;
-                has_loop = true;
-            } else {
-                others.push(self.automaton.terms.seq(next.head, next.tail));
-            }
-        }
-        Ok(if has_loop {
-            Item { head: lead, tail: self.automaton.terms.alt(&others) }
-        } else {
-            item
-        })
-    }
-
-    fn follow_branch(
-        &mut self,
-        trie: &Trie,
-        node: NodeId,
-        item: Item,
-        agenda: &mut Agenda,
-        mask: &mut Mask,
-    ) -> Limited<()> {
-        let Node::Branch { edges, .. } = self.automaton.terms.node(item.head) else {
+    fn follow_branch(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<()> {
+        let Item { head, tail } = item;
+        let Node::Branch { edges, .. } = self.masker.automaton.terms.node(head) else {
             return Ok(());
         };
-        let tail = item.tail;
-        if !tail.is_live() {
-            return Ok(());
+        if self.twin_of(trie, node).is_some() {
+            let outlines = &self.spelling.outlines;
+            for range in outlines.letters().into_iter().chain([outlines.digits()]) {
+                if self.masker.automaton.head_takes_whole(head, range)? {
+                    return self.follow_whole(trie, node, item);
+                }
+            }
         }
         for index in 0..edges.range().len() {
-            let terms = &self.automaton.terms;
+            let terms = &self.masker.automaton.terms;
             let edge = terms.edges(edges)[index];
             let children = trie.children_between(node, edge.first, edge.last);
             if children.is_empty() {
@@ -200,47 +150,83 @@ impl Masker {
             }
             let distance = terms.shortest(edge.target).saturating_add(terms.shortest(tail));
             for child in children {
-                mask.admit(trie.tokens_at(child), distance);
+                self.mask.admit(trie.tokens_at(child), distance);
                 if trie.is_leaf(child) {
                     continue;
                 }
-                let rest = match self.automaton.terms.node(edge.target) {
+                let terms = &mut self.masker.automaton.terms;
+                let rest = match terms.node(edge.target) {
                     Node::Branch { accepting, .. } => {
-                        agenda.items.push((child, Item { head: edge.target, tail }));
+                        self.agenda.items.push((child, Item { head: edge.target, tail }));
                         if accepting { tail } else { Term::END }
                     }
-                    _ => self.automaton.terms.seq(edge.target, tail),
+                    _ => terms.seq(edge.target, tail),
                 };
-                self.enter(trie, child, rest, agenda, mask)?;
+                self.enter(trie, child, rest)?;
             }
         }
         Ok(())
     }
 
-    fn follow_loop(
+    /// Whether few of the tokens that enter a loop below `node` leave it again, and finding them
+    /// takes no long walk.
+    fn is_worth_sharing(
         &mut self,
         trie: &Trie,
-        tokens: Arc<LoopTokens>,
-        item: Item,
-        agenda: &mut Agenda,
-        mask: &mut Mask,
-    ) -> Limited<()> {
-        let terms = &self.automaton.terms;
+        node: NodeId,
+        body: Term,
+        tail: Term,
+    ) -> Limited<bool> {
+        let masker = &mut *self.masker;
+        if !(masker.automaton.first_bytes(body)? & masker.automaton.first_bytes(tail)?).is_empty() {
+            return Ok(false);
+        }
+        Ok(trie.tokens_from(node).len() < LARGE_SUBTREE
+            || !masker.takes_letters(self.spelling, tail)?
+                && (node == ROOT || !masker.takes_letters(self.spelling, body)?))
+    }
+
+    fn follow_loop(&mut self, trie: &Trie, node: NodeId, item: Item, body: Term) -> Limited<()> {
+        if !self.is_worth_sharing(trie, node, body, item.tail)? {
+            return self.follow_whole(trie, node, item);
+        }
+        let tokens = self.masker.loop_tokens(self.context, self.spelling, trie, node, item)?;
+        let terms = &self.masker.automaton.terms;
         let distance = terms.shortest(item.head).saturating_add(terms.shortest(item.tail));
-        mask.include(&tokens.inside);
-        mask.admit(&[], distance.saturating_add(tokens.inside.farthest));
+        self.mask.include(&tokens.inside);
+        self.mask.admit(&[], distance.saturating_add(tokens.inside.farthest));
         for &exit in &tokens.large_exits {
-            let next = self.automaton.next(item.tail, trie.label(exit))?;
+            let automaton = &mut self.masker.automaton;
+            let next = automaton.next(item.tail, trie.label(exit))?;
             if next.is_live() {
-                mask.admit(trie.tokens_at(exit), self.automaton.terms.shortest(next));
-                self.enter(trie, exit, next, agenda, mask)?;
+                self.mask.admit(trie.tokens_at(exit), automaton.terms.shortest(next));
+                self.enter(trie, exit, next)?;
             }
         }
-        // Loops that overlap would make exits of exits without end.
-        if agenda.is_in_exits {
-            return self.walk_plainly(&tokens.exits, ROOT, item.tail, mask);
+        // Exits of exits are too few to be worth an agenda.
+        if self.is_of_exits(trie) {
+            return self.masker.sweep(&tokens.exits, ROOT, item.tail, self.mask);
         }
-        agenda.exits.push((tokens, item.tail));
+        self.agenda.exits.push((tokens.exits.clone(), item.tail));
         Ok(())
+    }
+
+    fn follow_product(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<()> {
+        // Only the first item is alone in the mask, and so can clear tokens.
+        let is_alone = node == ROOT && !self.is_of_exits(trie);
+        match self.masker.relax(trie, node, item)? {
+            Some(relaxed) if is_alone || relaxed.refused.is_empty() => {
+                self.agenda.items.extend(relaxed.items.into_iter().map(|item| (node, item)));
+                self.mask.admit(&[], relaxed.farthest);
+                let refused = relaxed.refused.into_iter().flat_map(|node| trie.tokens_from(node));
+                self.mask.cleared.extend(refused);
+                Ok(())
+            }
+            _ if self.is_of_exits(trie) => self.follow_whole(trie, node, item),
+            _ => {
+                let term = self.masker.automaton.terms.item_state(item.head, item.tail);
+                self.masker.add_plainly(self.context, self.spelling, node, term, self.mask)
+            }
+        }
     }
 }

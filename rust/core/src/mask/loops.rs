@@ -1,32 +1,26 @@
 //! The tokens of a loop, such as a string's body, a run of spaces or a name.
 //!
-//! They don't depend on what follows the loop, except for the few that leave it. So one walk of
+//! They don't depend on what follows the loop, except for the few that leave it. So one pass over
 //! the vocabulary serves every place, in every constraint, where the same loop stands.
 
 use std::sync::Arc;
 
-use regex_syntax::utf8::Utf8Sequences;
-
-use super::recipe::Mask;
-use super::sweep::Sweep;
+use super::recipe::{Mask, set};
 use super::walk::walk;
-use super::{Context, Masker, WIDE};
+use super::{Context, Masker};
 use crate::automaton::{Item, Node, Term, UNBOUNDED};
 use crate::error::Limited;
 use crate::expr::ByteSet;
-use crate::vocabulary::kinds::Kinds;
-use crate::vocabulary::trie::{NodeId, Trie};
+use crate::vocabulary::Spelling;
+use crate::vocabulary::trie::{NodeId, ROOT, Trie};
 
 /// An exit with more tokens than this stays where it is, instead of being copied.
-const LARGE_EXIT: usize = if cfg!(test) { 4 } else { 512 };
-/// Passing over so few nodes is quicker than asking whether they can be skipped.
-const SLIGHT_SUBTREE: u32 = if cfg!(test) { 1 } else { 6 };
+const LARGE_EXIT: usize = if cfg!(test) { 2 } else { 24 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct LoopKey {
     trie: u64,
     node: NodeId,
-    lead: Option<u64>,
     body: u64,
     /// The counts, as far as one token can tell them apart.
     min: u32,
@@ -40,26 +34,25 @@ pub(super) struct LoopTokens {
     /// The tokens that end inside the loop. `farthest` is counted from the loop's own length.
     pub inside: Mask,
     /// The other tokens, each by what is left of it at a point where the loop can end.
-    pub exits: Trie,
+    pub exits: Arc<Trie>,
     /// More such points, as nodes of the trie that was walked. Their labels are past the loop.
     pub large_exits: Vec<NodeId>,
 }
 
 impl LoopTokens {
     pub fn bytes(&self) -> usize {
-        self.inside.bytes() + self.exits.bytes() + self.large_exits.len() * 4
+        self.inside.bytes() + self.large_exits.len() * 4
     }
 }
 
 impl Masker {
-    /// The tokens below `node` for `lead` and then the loop that is `item`'s head. The lead is
-    /// `END`, or a branch such as the first letter of a name.
+    /// The tokens below `node` for the loop that is `item`'s head.
     pub(super) fn loop_tokens(
         &mut self,
         context: Context,
+        spelling: &Spelling,
         trie: &Trie,
         node: NodeId,
-        lead: Term,
         item: Item,
     ) -> Limited<Arc<LoopTokens>> {
         let automaton = &mut self.automaton;
@@ -67,107 +60,32 @@ impl Masker {
             unreachable!("the head is a loop");
         };
         // A head's text is never empty, so its first round needs no minimum.
-        let min = if lead == Term::END && min == 1 { 0 } else { min };
-        let (own_bytes, following) =
-            (automaton.first_bytes(body)?, automaton.first_bytes(item.tail)?);
-        // To be shared among places, a loop is left by any byte but its own. One with a closing
-        // quote or the like has few such places and very many such exits, so it keeps only its own.
-        let mut leaving = following;
-        if own_bytes.len() < WIDE || following.len() > 2 {
-            leaving |= !own_bytes;
-        }
-        let mut shape_id = |term| {
-            *self
-                .shapes
-                .entry(term)
-                .or_insert_with(|| context.shared.shape_id(automaton.shape(term)))
-        };
+        let min = if min == 1 { 0 } else { min };
+        let leaving = automaton.first_bytes(item.tail)?;
+        let shape_id = || context.shared.shape_id(automaton.shape(body));
         let key = LoopKey {
             trie: trie.id,
             node,
-            lead: (lead != Term::END).then(|| shape_id(lead)),
-            body: shape_id(body),
-            min: min.min(trie.depth as u32),
-            max: if max as usize >= trie.depth { UNBOUNDED } else { max },
+            body: *self.shapes.entry(body).or_insert_with(shape_id),
+            min: min.min(trie.height(node)),
+            max: if max >= trie.height(node) { UNBOUNDED } else { max },
             leaving,
         };
         if let Some(known) = context.shared.known_loop(&key) {
             return Ok(known);
         }
-        let rounds = automaton.terms.repeat(body, min, max);
-        let head = automaton.terms.seq(lead, rounds);
-        let tokens = Arc::new(self.walk_loop(context, trie, node, head, body, leaving)?);
+        let head = automaton.terms.repeat(body, min, max);
+        let is_whole_vocabulary = (trie.id, node) == (spelling.trie.id, ROOT);
+        let mut tokens = if is_whole_vocabulary && self.takes_letters(spelling, body)? {
+            self.skim_loop(context, spelling, head, leaving)?
+        } else {
+            self.walk_loop(context, trie, node, head, leaving)?
+        };
+        let inside = &mut tokens.inside;
+        inside.farthest = inside.farthest.saturating_sub(self.automaton.terms.shortest(head));
+        let tokens = Arc::new(tokens);
         context.shared.keep_loop(key, tokens.clone());
         Ok(tokens)
-    }
-
-    /// The kinds of characters of which each is a whole round of a loop.
-    fn whole_rounds(&mut self, body: Term) -> Limited<Kinds> {
-        let automaton = &mut self.automaton;
-        let mut ascii = ByteSet::default();
-        for byte in automaton.first_bytes(body)?.iter().take_while(u8::is_ascii) {
-            let next = automaton.next(body, byte)?;
-            if automaton.terms.is_accepting(next) {
-                ascii.insert(byte);
-            }
-        }
-        let kinds = Kinds::covered_by(ascii);
-        for sequence in Utf8Sequences::new('\u{80}', char::MAX) {
-            let mut states = vec![body];
-            for range in sequence.as_slice() {
-                let steps = states
-                    .iter()
-                    .flat_map(|&state| (range.start..=range.end).map(move |byte| (state, byte)));
-                states = steps
-                    .map(|(state, byte)| automaton.next(state, byte))
-                    .collect::<Limited<_>>()?;
-                states.sort_unstable();
-                states.dedup();
-            }
-            if !states.iter().all(|&state| automaton.terms.is_accepting(state)) {
-                return Ok(kinds);
-            }
-        }
-        Ok(kinds.with(Kinds::NON_ASCII))
-    }
-
-    /// The tokens that stay in the loop, and the nodes at which one may leave it.
-    fn inside_and_exits(
-        &mut self,
-        trie: &Trie,
-        start: NodeId,
-        head: Term,
-        body: Term,
-        leaving: ByteSet,
-    ) -> Limited<(Mask, Vec<NodeId>)> {
-        let (mut inside, mut exits) = (Mask::default(), Vec::new());
-        let Some(sweep) = Sweep::if_worthwhile(&mut self.automaton, trie, start, head)? else {
-            walk(&mut self.automaton, trie, start, head, |automaton, node, term| {
-                inside.admit(trie.tokens_at(node), automaton.terms.shortest(term));
-                if automaton.terms.is_accepting(term) {
-                    exits
-                        .extend(trie.children(node).filter(|c| leaving.contains(c.0)).map(|c| c.1));
-                }
-                Ok(true)
-            })?;
-            return Ok((inside, exits));
-        };
-        let rounds = self.whole_rounds(body)?;
-        let depth = sweep.start_depth() + 1;
-        sweep.admit(&mut self.automaton, &mut inside, |automaton, stop, before, after| {
-            let terms = &automaton.terms;
-            // Before its first byte, the loop is the caller's to skip.
-            if leaving.contains(stop.label()) && terms.is_accepting(before) && stop.depth() > depth
-            {
-                exits.push(stop.node);
-            }
-            stop.size > SLIGHT_SUBTREE
-                && matches!(terms.node(after), Node::Repeat { body: same, max, .. }
-                    if same == body && trie.stays_within(stop.node, rounds, max))
-        })?;
-        // A token that was added unseen may end three bytes short of a whole character.
-        inside.farthest = inside.farthest.saturating_add(3);
-        Ok((inside, exits))
     }
 
     fn walk_loop(
@@ -176,36 +94,70 @@ impl Masker {
         trie: &Trie,
         start: NodeId,
         head: Term,
-        body: Term,
         leaving: ByteSet,
     ) -> Limited<LoopTokens> {
-        let (mut inside, exits) = self.inside_and_exits(trie, start, head, body, leaving)?;
-        inside.farthest = inside.farthest.saturating_sub(self.automaton.terms.shortest(head));
-
-        self.automaton.spend(exits.len() / 4)?;
-        let word_count = context.vocabulary.mask_words();
-        let inside = context.shared.compact(inside, word_count);
-        let is_inside = match &inside.layers[..] {
-            [only] => only.clone(),
-            _ => inside.to_bits(word_count),
-        };
-        let (mut large_exits, mut bytes, mut endings) = (Vec::new(), Vec::new(), Vec::new());
-        for exit in exits {
-            match trie.tokens_from(exit).iter().filter(|&&t| !is_inside.contains(t)).count() {
-                0 => {}
-                1..=LARGE_EXIT => trie.for_each_ending(exit, |ending, token| {
-                    if !is_inside.contains(token) {
-                        endings.push((bytes.len()..bytes.len() + ending.len(), token));
-                        bytes.extend_from_slice(ending);
-                    }
-                }),
-                _ => large_exits.push(exit),
+        let (mut inside, mut exits) = (Mask::default(), Vec::new());
+        walk(&mut self.automaton, trie, start, head, |automaton, node, term| {
+            inside.admit(trie.tokens_at(node), automaton.terms.shortest(term));
+            if automaton.terms.is_accepting(term) {
+                exits.extend(trie.children_among(node, leaving).map(|(_, child)| child));
             }
+            Ok(true)
+        })?;
+        self.automaton.spend(exits.len() / 4)?;
+        let (large_exits, small): (Vec<_>, Vec<_>) =
+            exits.into_iter().partition(|&exit| trie.tokens_from(exit).len() > LARGE_EXIT);
+        let (mut bytes, mut endings) = (Vec::new(), Vec::new());
+        for exit in small {
+            trie.for_each_ending(exit, |ending, token| {
+                endings.push((bytes.len()..bytes.len() + ending.len(), token));
+                bytes.extend_from_slice(ending);
+            });
         }
+        let exits = Trie::new(endings.into_iter().map(|(span, token)| (&bytes[span], token)));
         Ok(LoopTokens {
-            inside,
-            exits: Trie::new(endings.into_iter().map(|(span, token)| (&bytes[span], token))),
+            inside: context.shared.compact(inside, context.vocabulary.mask_words()),
+            exits: context.shared.keep_trie(exits),
             large_exits,
         })
+    }
+
+    /// For a loop that much of the vocabulary enters. Only the tokens that hold a byte to leave by
+    /// are read.
+    fn skim_loop(
+        &mut self,
+        context: Context,
+        spelling: &Spelling,
+        head: Term,
+        leaving: ByteSet,
+    ) -> Limited<LoopTokens> {
+        let (mut inside, word_count) = (Mask::default(), context.vocabulary.mask_words());
+        self.add_plainly(context, spelling, ROOT, head, &mut inside)?;
+        let inside = context.shared.compact(inside, word_count);
+        let mut is_settled = vec![0; word_count];
+        inside.write(&mut is_settled);
+
+        let (automaton, mut endings) = (&mut self.automaton, Vec::new());
+        for holders in leaving.iter().map(|byte| spelling.tokens_going_on_with(byte)) {
+            automaton.spend(holders.len() / 8)?;
+            for &token in holders {
+                if is_settled[token as usize / 32] >> (token % 32) & 1 != 0 {
+                    continue;
+                }
+                set(&mut is_settled, token);
+                let mut state = head;
+                for (place, &byte) in (0..).zip(spelling.text(token).unwrap_or_default()) {
+                    if place > 0 && leaving.contains(byte) && automaton.terms.is_accepting(state) {
+                        endings.push((token, place));
+                    }
+                    state = automaton.next(state, byte)?;
+                    if !state.is_live() {
+                        break;
+                    }
+                }
+            }
+        }
+        let exits = context.shared.trie_of_endings(spelling, endings);
+        Ok(LoopTokens { inside, exits, large_exits: Vec::new() })
     }
 }

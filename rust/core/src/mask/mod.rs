@@ -3,11 +3,14 @@
 
 mod capped;
 mod difference;
+mod exclusions;
 mod gather;
+mod havens;
 mod loops;
 mod prepare;
 mod recipe;
 mod shared;
+mod skim;
 mod sweep;
 mod walk;
 
@@ -51,6 +54,8 @@ pub(crate) struct Masker {
     /// The shared id of each loop's body.
     shapes: FxHashMap<Term, u64>,
     references: Vec<difference::Reference>,
+    havens: havens::Havens,
+    range_steps: skim::RangeSteps,
     spare_agenda: gather::Agenda,
     spare_tokens: Vec<u32>,
 }
@@ -66,6 +71,8 @@ impl Masker {
             mask_bytes: 0,
             shapes: FxHashMap::default(),
             references: Vec::new(),
+            havens: Default::default(),
+            range_steps: Default::default(),
             spare_agenda: Default::default(),
             spare_tokens: Vec::new(),
         }
@@ -73,7 +80,11 @@ impl Masker {
 
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.automaton.bytes() + self.mask_bytes + self.spare_tokens.capacity() * 4
+        self.automaton.bytes()
+            + self.mask_bytes
+            + self.havens.bytes()
+            + self.range_steps.bytes()
+            + self.spare_tokens.capacity() * 4
     }
 
     /// Drops all that can be computed again. States stay valid.
@@ -143,21 +154,20 @@ impl Masker {
                 mask.include(known);
                 continue;
             }
-            let kept = if !is_opening
-                && !self.automaton.has_token_terminals(term)
-                && let Some((excluding, relaxed)) = self.narrow_exclusion(item)?
-            {
-                self.exclusion_mask(context, excluding, relaxed)?
+            part.tokens.clear();
+            part.layers.clear();
+            part.farthest = 0;
+            self.gather(context, spelling, item, &mut part)?;
+            let word_count = context.vocabulary.mask_words();
+            let kept = if !part.cleared.is_empty() {
+                let bits = context.shared.bits_of(&part, word_count);
+                part.cleared.clear();
+                Mask::of_bits(bits, part.farthest)
+            } else if part.tokens.len() >= WORTH_KEEPING || !part.layers.is_empty() {
+                context.shared.compact_copy(&part, word_count)
             } else {
-                part.tokens.clear();
-                part.layers.clear();
-                part.farthest = 0;
-                self.gather(context, spelling, item, &mut part)?;
-                if part.tokens.len() < WORTH_KEEPING && part.layers.is_empty() {
-                    mask.include(&part);
-                    continue;
-                }
-                context.shared.compact_copy(&part, context.vocabulary.mask_words())
+                mask.include(&part);
+                continue;
             };
             mask.include(&kept);
             self.mask_bytes += kept.bytes();

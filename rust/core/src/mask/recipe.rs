@@ -14,6 +14,10 @@ pub(crate) struct Bits {
 }
 
 impl Bits {
+    pub fn new(words: Box<[u32]>) -> Arc<Self> {
+        Arc::new(Bits { id: unique_id(), words })
+    }
+
     #[inline]
     pub fn contains(&self, token: u32) -> bool {
         self.words[token as usize / 32] >> (token % 32) & 1 != 0
@@ -87,7 +91,7 @@ impl Mask {
     pub fn to_bits(&self, word_count: usize) -> Arc<Bits> {
         let mut words = vec![0; word_count].into_boxed_slice();
         self.write(&mut words);
-        Arc::new(Bits { id: unique_id(), words })
+        Bits::new(words)
     }
 
     pub fn of_bits(bits: Arc<Bits>, farthest: u32) -> Self {

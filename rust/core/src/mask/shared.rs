@@ -1,5 +1,6 @@
 //! What all the constraints on one vocabulary share. Keys hold structure, never a term's id.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -7,11 +8,16 @@ use rustc_hash::FxHashMap;
 
 use super::loops::{LoopKey, LoopTokens};
 use super::recipe::{Bits, Mask};
-use crate::sync::lock;
-use crate::sync::unique_id;
+use crate::sync::{lock, unique_id};
+use crate::vocabulary::Spelling;
+use crate::vocabulary::outlines::Outlines;
+use crate::vocabulary::trie::Trie;
 
 /// The ids of the layers, the tokens that are set, and those that are cleared.
 type RecipeKey = (Vec<u64>, Vec<u32>, Vec<u32>);
+
+/// A token, and the place in it where its ending begins.
+type Ending = (u32, u32);
 
 #[derive(Debug, Default)]
 struct Tables {
@@ -19,6 +25,10 @@ struct Tables {
     loops: FxHashMap<LoopKey, Arc<LoopTokens>>,
     /// Many states differ only deep in their stack, and come to the same recipe.
     bits: FxHashMap<RecipeKey, Arc<Bits>>,
+    /// By the id of the outlines' trie, and stretches of its tokens.
+    outline_bits: FxHashMap<(u64, Vec<Range<u32>>), Arc<Bits>>,
+    /// By the id of the tokens' trie, and endings. Loops that differ in their counts share these.
+    exits: FxHashMap<(u64, Vec<Ending>), Arc<Trie>>,
 }
 
 #[derive(Debug, Default)]
@@ -55,6 +65,40 @@ impl SharedMasks {
     pub(super) fn keep_loop(&self, key: LoopKey, tokens: Arc<LoopTokens>) {
         self.charge(tokens.bytes());
         lock(&self.tables).loops.insert(key, tokens);
+    }
+
+    pub(super) fn keep_trie(&self, trie: Trie) -> Arc<Trie> {
+        self.charge(trie.bytes());
+        Arc::new(trie)
+    }
+
+    pub(super) fn trie_of_endings(&self, spelling: &Spelling, endings: Vec<Ending>) -> Arc<Trie> {
+        let key = (spelling.trie.id, endings);
+        if let Some(known) = lock(&self.tables).exits.get(&key) {
+            return known.clone();
+        }
+        let entry = |&(token, place): &Ending| {
+            (&spelling.text(token).unwrap_or_default()[place as usize..], token)
+        };
+        let trie = self.keep_trie(Trie::new(key.1.iter().map(entry)));
+        self.charge(key.1.capacity() * size_of::<Ending>());
+        lock(&self.tables).exits.insert(key, trie.clone());
+        trie
+    }
+
+    pub(super) fn bits_of_outlines(
+        &self,
+        outlines: &Outlines,
+        stretches: Vec<Range<u32>>,
+        word_count: usize,
+    ) -> Arc<Bits> {
+        let mut tables = lock(&self.tables);
+        let entry = tables.outline_bits.entry((outlines.trie.id, stretches));
+        let bits = entry.or_insert_with_key(|(_, stretches)| {
+            self.charge((word_count + 2 * stretches.capacity()) * 4);
+            Bits::new(outlines.bitmask(stretches, word_count))
+        });
+        bits.clone()
     }
 
     /// `mask` in a form that is quick to write, and small unless it is shared.

@@ -48,6 +48,11 @@ impl Kinds {
         Kinds(!missing.fold(Self::NON_ASCII.with(Self::MALFORMED), Self::with).0)
     }
 
+    /// Roughly how much of a vocabulary is made of these.
+    pub fn breadth(self) -> u32 {
+        self.0.count_ones() + if Self::of_byte(b'a').are_among(self) { 64 } else { 0 }
+    }
+
     pub fn with(self, other: Kinds) -> Kinds {
         Kinds(self.0 | other.0)
     }

@@ -2,6 +2,7 @@
 
 mod huggingface;
 pub(crate) mod kinds;
+pub(crate) mod outlines;
 mod terminals;
 pub(crate) mod trie;
 
@@ -11,11 +12,9 @@ use std::sync::Arc;
 use crate::error::limits;
 use crate::error::{Error, Result};
 use crate::expr::{Alphabet, ByteSet, CharSet, TokenSource};
+use outlines::Outlines;
 use terminals::Terminals;
 use trie::{ROOT, Trie};
-
-/// In bytes.
-const SHORT_TOKEN: usize = if cfg!(test) { 2 } else { 14 };
 
 /// What a tokenizer says of its tokens.
 #[derive(Debug, Clone, Default)]
@@ -34,9 +33,9 @@ pub(crate) struct Spelling {
     bytes: Vec<u8>,
     spans: Vec<Option<(u32, u32)>>,
     pub trie: Trie,
-    /// The same tokens again, the short ones apart from the few long ones. To the short ones,
-    /// every large count is the same.
-    pub by_length: [Trie; 2],
+    pub outlines: Outlines,
+    /// For each byte, the tokens that hold it after their first.
+    holders: Vec<Vec<u32>>,
     longest_first: Vec<u32>,
 }
 
@@ -57,14 +56,26 @@ impl Spelling {
         };
         let trie = Trie::new((0..spans.len() as u32).filter_map(entry)).with_stops();
         let sorted = || trie.tokens_from(ROOT).iter().copied().filter_map(entry);
-        let by_length = [false, true].map(|is_long| {
-            Trie::new(sorted().filter(|entry| (entry.0.len() > SHORT_TOKEN) == is_long))
-                .with_stops()
-        });
+        let by_id = || (0..spans.len() as u32).filter_map(entry);
+        let outlines = Outlines::new(by_id(), &trie, spans.len().div_ceil(32));
+        let mut holders = vec![Vec::new(); 256];
+        for (text, token) in by_id() {
+            for &byte in text.iter().skip(1) {
+                let holders = &mut holders[usize::from(byte)];
+                if holders.last() != Some(&token) {
+                    holders.push(token);
+                }
+            }
+        }
         let mut longest_first: Vec<_> = sorted().map(|(text, t)| (text.len() as u32, t)).collect();
         longest_first.sort_unstable_by_key(|&(length, _)| std::cmp::Reverse(length));
         let longest_first = longest_first.into_iter().map(|(_, token)| token).collect();
-        Spelling { bytes, spans, trie, by_length, longest_first }
+        Spelling { bytes, spans, trie, outlines, holders, longest_first }
+    }
+
+    /// The tokens that hold `byte` after their first.
+    pub fn tokens_going_on_with(&self, byte: u8) -> &[u32] {
+        &self.holders[usize::from(byte)]
     }
 
     pub fn tokens_longer_than(&self, length: usize) -> &[u32] {

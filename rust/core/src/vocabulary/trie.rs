@@ -5,6 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::kinds::Kinds;
+use crate::expr::{ByteRange, ByteSet};
 use crate::sync::unique_id;
 
 pub(crate) type NodeId = u32;
@@ -173,6 +174,12 @@ impl Trie {
         below.are_among(kinds) && height <= length
     }
 
+    /// The length of the longest path down from `node`.
+    #[inline]
+    pub fn height(&self, node: NodeId) -> u32 {
+        self.summaries[node as usize].1
+    }
+
     #[inline]
     pub fn label(&self, node: NodeId) -> u8 {
         self.labels[node as usize]
@@ -183,6 +190,19 @@ impl Trie {
     pub fn children(&self, node: NodeId) -> impl Iterator<Item = (u8, NodeId)> {
         let range = self.child_range(node);
         self.labels[range.start as usize..range.end as usize].iter().copied().zip(range)
+    }
+
+    /// The children whose labels are in `bytes`.
+    #[inline]
+    pub fn children_among(
+        &self,
+        node: NodeId,
+        bytes: ByteSet,
+    ) -> impl Iterator<Item = (u8, NodeId)> {
+        let ByteRange { first, last } = bytes.bounds();
+        let near = self.children_between(node, first, last);
+        let labels = self.labels[near.start as usize..near.end as usize].iter().copied();
+        labels.zip(near).filter(move |child| bytes.contains(child.0))
     }
 
     /// The children whose labels are from `first` to `last`.
@@ -215,6 +235,18 @@ impl Trie {
     pub fn tokens_from(&self, node: NodeId) -> &[u32] {
         let Node { tokens_start, tokens_end, .. } = self.nodes[node as usize];
         &self.tokens[tokens_start as usize..tokens_end as usize]
+    }
+
+    /// Where `tokens_at(node)` stand in `tokens_from(ROOT)`.
+    #[inline]
+    pub fn places_at(&self, node: NodeId) -> Range<u32> {
+        self.nodes[node as usize].tokens_start..self.nodes[node as usize].own_end
+    }
+
+    /// Where the rest of `tokens_from(node)` stand.
+    #[inline]
+    pub fn places_below(&self, node: NodeId) -> Range<u32> {
+        self.nodes[node as usize].own_end..self.nodes[node as usize].tokens_end
     }
 
     /// Calls `visit` with each of `tokens_from(node)` and its key from `node`'s label on.

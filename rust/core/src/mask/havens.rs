@@ -1,0 +1,98 @@
+//! What a state survives for certain, so that a pass can take a whole subtree unseen.
+
+use regex_syntax::utf8::Utf8Sequences;
+use rustc_hash::FxHashMap;
+
+use crate::automaton::{Automaton, Item, Node, Term, UNBOUNDED};
+use crate::error::Limited;
+use crate::expr::{ByteRange, ByteSet};
+use crate::vocabulary::kinds::Kinds;
+use crate::vocabulary::trie::{NodeId, Trie};
+
+/// A loop that is open in some state: any text of these `kinds` stays in it for `room` bytes.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Haven {
+    kinds: Kinds,
+    room: u32,
+    /// After such a text, a completion of at most this many bytes exists.
+    pub distance: u32,
+}
+
+impl Haven {
+    /// Whether all the tokens below `node` stay in it.
+    #[inline]
+    pub fn holds(&self, trie: &Trie, node: NodeId) -> bool {
+        trie.stays_within(node, self.kinds, self.room)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Havens {
+    by_state: FxHashMap<Term, Haven>,
+    /// For each loop's body, the kinds of characters of which each is a whole round.
+    rounds: FxHashMap<Term, Kinds>,
+}
+
+impl Havens {
+    pub fn bytes(&self) -> usize {
+        (self.by_state.len() + self.rounds.len()) * 32
+    }
+
+    /// The widest haven of `state`. It may hold nothing.
+    #[inline]
+    pub fn of(&mut self, automaton: &mut Automaton, state: Term) -> Limited<Haven> {
+        match self.by_state.get(&state) {
+            Some(&known) => Ok(known),
+            None => self.find(automaton, state),
+        }
+    }
+
+    fn find(&mut self, automaton: &mut Automaton, state: Term) -> Limited<Haven> {
+        let mut widest = Haven::default();
+        for index in automaton.items(state)? {
+            let Item { head, tail } = automaton.item(index);
+            let (body, room) = match automaton.terms.node(head) {
+                Node::Repeat { body, max, .. } => (body, max),
+                Node::Branch { .. } if tail == state => (head, UNBOUNDED),
+                _ => continue,
+            };
+            let kinds = match self.rounds.get(&body) {
+                Some(&known) => known,
+                None => *self.rounds.entry(body).or_insert(whole_rounds(automaton, body)?),
+            };
+            if (kinds.breadth(), room) > (widest.kinds.breadth(), widest.room) {
+                // A token may end three bytes short of a whole character.
+                let unfinished = if Kinds::NON_ASCII.are_among(kinds) { 3 } else { 0 };
+                let lengths = [head, tail].map(|part| automaton.terms.shortest(part));
+                let distance = lengths.into_iter().fold(unfinished, u32::saturating_add);
+                widest = Haven { kinds, room, distance };
+            }
+        }
+        self.by_state.insert(state, widest);
+        Ok(widest)
+    }
+}
+
+fn whole_rounds(automaton: &mut Automaton, body: Term) -> Limited<Kinds> {
+    let (mut ascii, mut byte) = (ByteSet::default(), 0);
+    while byte < 0x80 {
+        let last = automaton.alike_around(body, byte)?.last.min(0x7F);
+        let next = automaton.next(body, byte)?;
+        if automaton.terms.is_accepting(next) {
+            ascii.insert_range(byte, last);
+        }
+        byte = last + 1;
+    }
+    let kinds = Kinds::covered_by(ascii);
+    for sequence in Utf8Sequences::new('\u{80}', char::MAX) {
+        let mut state = body;
+        for range in sequence.as_slice() {
+            let range = ByteRange { first: range.start, last: range.end };
+            state = automaton.next_in_range(state, range)?.0;
+        }
+        if !automaton.terms.is_accepting(state) {
+            return Ok(kinds);
+        }
+    }
+    Ok(kinds.with(Kinds::NON_ASCII))
+}
