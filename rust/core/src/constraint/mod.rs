@@ -77,7 +77,7 @@ impl Constraint {
     /// One that is known to match some text, and that `form` and `role` state with a tally beside.
     pub(crate) fn tallied(exprs: Exprs, root: ExprId, form: Arc<Form>, role: Role) -> Self {
         let id = unique_id();
-        let side = Side { owner: id, form, role };
+        let side = Side { owner: Some(id), form, role };
         Constraint(Arc::new(Inner {
             id,
             source: Source::Written(exprs.into(), root),

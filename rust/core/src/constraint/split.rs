@@ -20,7 +20,7 @@ const ITEMS_IN_ANY_ORDER: usize = 12;
 #[derive(Debug, Clone)]
 pub(crate) struct Side {
     /// The id of the constraint that it stands for.
-    pub owner: u64,
+    pub owner: Option<u64>,
     pub form: Arc<Form>,
     pub role: Role,
 }
@@ -37,7 +37,7 @@ static ANY_TEXT: LazyLock<Side> = LazyLock::new(|| {
     let mut exprs = Exprs::default();
     let root = exprs.any_text();
     let form = Form::new(exprs.into(), vec![root]).expect("any text can be lowered");
-    Side { owner: u64::MAX, form, role: Role::Plain }
+    Side { owner: None, form, role: Role::Plain }
 });
 
 impl Side {
@@ -72,7 +72,7 @@ impl Side {
 impl Constraint {
     fn side(&self) -> Result<&Option<Side>> {
         get_or_make(&self.0.side, || {
-            let (owner, form) = (self.id(), self.whole()?.clone());
+            let (owner, form) = (Some(self.id()), self.whole()?.clone());
             if form.has_terminals() || form.plain.automaton.is_recursive(form.plain.roots[0]) {
                 return Ok(None);
             }

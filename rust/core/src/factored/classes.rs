@@ -1,13 +1,15 @@
 //! Classes of tokens: those that count the same, and leave the same ways on.
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Sieve;
 use crate::error::Limited;
 use crate::joint::{Effect, Hop, Outlook, Pair, RiderState};
 
 pub(super) type ClassId = u32;
+/// The number of an outlook, with the riders that a relaxed search keeps there.
+pub(super) type ViewId = u32;
 
 /// The way straight to an end. Its effect includes the token's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,21 +18,12 @@ pub(super) struct Ending {
     pub tokens: u32,
 }
 
-/// What a token has done, once it is read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Reached {
-    pub pair: Pair,
-    pub effect: Effect,
-    /// Whether its first byte ends the word before it.
-    pub begins_at_edge: bool,
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Traits {
     pub effect: Effect,
+    pub view: ViewId,
+    /// Whether its first byte ends the word before it.
     pub begins_at_edge: bool,
-    pub relaxed: RiderState,
-    outlook: Outlook,
 }
 
 /// The numbers of a class's two ways on, which many classes share.
@@ -40,17 +33,25 @@ pub(super) struct Ways {
     pub hop: u32,
 }
 
+/// The view that some riders have of a shape, and their state after it.
+type Seen = (RiderState, Option<(ViewId, RiderState)>);
+
 #[derive(Debug, Default)]
 pub(super) struct Classes {
     all: IndexMap<Traits, Ways, FxBuildHasher>,
     pub endings: IndexSet<Ending, FxBuildHasher>,
     /// Their effects include the token's.
     pub hops: IndexSet<Hop, FxBuildHasher>,
+    views: IndexSet<(Outlook, RiderState), FxBuildHasher>,
+    by_pair: FxHashMap<Pair, Option<ViewId>>,
+    /// The latest for each shape. Inside a word, the riders are nearly always in the same state.
+    by_shape: Vec<Option<Seen>>,
 }
 
 impl Classes {
     pub fn bytes(&self) -> usize {
-        self.all.len() * 80 + self.endings.len() * 32 + self.hops.len() * 48
+        let entries = self.all.len() + self.endings.len() + self.hops.len() + self.views.len();
+        entries * 48 + (self.by_pair.len() + self.by_shape.len()) * 24
     }
 
     pub fn len(&self) -> usize {
@@ -62,6 +63,10 @@ impl Classes {
         let (traits, ways) = self.all.get_index(class as usize).expect("classes are never dropped");
         (*traits, *ways)
     }
+
+    pub fn relaxed_riders(&self, view: ViewId) -> RiderState {
+        self.views[view as usize].1
+    }
 }
 
 pub(super) fn is_edge(byte: u8) -> bool {
@@ -69,28 +74,76 @@ pub(super) fn is_edge(byte: u8) -> bool {
 }
 
 impl Sieve<'_> {
+    fn view(&mut self, outlook: Outlook, riders: RiderState) -> ViewId {
+        let view = (outlook, self.solver.relaxed_riders(riders));
+        self.factors.classes.views.insert_full(view).0 as ViewId
+    }
+
     /// `None` means that the sides can't end together, whatever the counts.
-    #[inline]
-    pub(super) fn class_of(&mut self, reached: Reached) -> Limited<Option<ClassId>> {
-        let Reached { pair, effect, begins_at_edge } = reached;
-        let Some(mut outlook) = self.solver.outlook(pair)? else { return Ok(None) };
-        // With no gap in sight, plans start from the pair itself.
-        let hop = *outlook.onward.get_or_insert(Hop::to(pair, false));
-        let relaxed = self.solver.relaxed_riders(pair.riders);
-        let (traits, classes) =
-            (Traits { effect, begins_at_edge, relaxed, outlook }, &mut self.factors.classes);
-        if let Some(known) = classes.all.get_index_of(&traits) {
-            return Ok(Some(known as ClassId));
+    pub(super) fn view_of(&mut self, pair: Pair) -> Limited<Option<ViewId>> {
+        if let Some(&known) = self.factors.classes.by_pair.get(&pair) {
+            return Ok(known);
         }
-        let ending = Ending {
-            effect: self.solver.sum(effect, outlook.ending_effect),
-            tokens: outlook.ending_tokens,
-        };
-        let hop = Hop { effect: self.solver.sum(effect, hop.effect), ..hop };
+        let view = self.solver.outlook(pair)?.map(|outlook| {
+            // With no gap in sight, plans start from the pair itself.
+            let onward = outlook.onward.or(Some(Hop::to(pair, false)));
+            self.view(Outlook { onward, ..outlook }, pair.riders)
+        });
+        self.factors.classes.by_pair.insert(pair, view);
+        Ok(view)
+    }
+
+    /// As `Solver::outlook_by_shape`. At a gap the driver's own state matters, so there is none.
+    #[inline]
+    pub(super) fn view_by_shape(
+        &mut self,
+        riders: RiderState,
+        shape: u32,
+    ) -> Limited<Option<(ViewId, RiderState)>> {
+        match self.factors.classes.by_shape.get(shape as usize) {
+            Some(&Some((same, known))) if same == riders => Ok(known),
+            _ => self.learn_shape(riders, shape),
+        }
+    }
+
+    #[inline(never)]
+    fn learn_shape(
+        &mut self,
+        riders: RiderState,
+        shape: u32,
+    ) -> Limited<Option<(ViewId, RiderState)>> {
+        if self.solver.is_at_gap(riders) {
+            return Ok(None);
+        }
+        let outlook = self.solver.outlook_by_shape(riders, shape, None)?;
+        let seen = outlook.map(|(outlook, finished)| (self.view(outlook, riders), finished));
+        let by_shape = &mut self.factors.classes.by_shape;
+        by_shape.resize(by_shape.len().max(shape as usize + 1), None);
+        by_shape[shape as usize] = Some((riders, seen));
+        Ok(seen)
+    }
+
+    #[inline]
+    pub(super) fn class(&mut self, traits: Traits) -> ClassId {
+        match self.factors.classes.all.get_index_of(&traits) {
+            Some(known) => known as ClassId,
+            None => self.new_class(traits),
+        }
+    }
+
+    #[cold]
+    fn new_class(&mut self, traits: Traits) -> ClassId {
+        let classes = &mut self.factors.classes;
+        let Outlook { ending_effect, ending_tokens, onward } =
+            classes.views[traits.view as usize].0;
+        let ending =
+            Ending { effect: self.solver.sum(traits.effect, ending_effect), tokens: ending_tokens };
+        let hop = onward.expect("every view has a hop");
+        let hop = Hop { effect: self.solver.sum(traits.effect, hop.effect), ..hop };
         let ways = Ways {
             ending: classes.endings.insert_full(ending).0 as u32,
             hop: classes.hops.insert_full(hop).0 as u32,
         };
-        Ok(Some(classes.all.insert_full(traits, ways).0 as ClassId))
+        classes.all.insert_full(traits, ways).0 as ClassId
     }
 }

@@ -1,15 +1,19 @@
 //! The masks of sides that run beside each other.
 //!
 //! A mask is the driver's own, less the tokens after which the sides can't end together. For each
-//! pair of states, `tables` sorts the driver's tokens into a few `classes` that lead on alike. At a
-//! step, `rule` judges those classes by the counts, the debt and the budget, and `sift` turns to
+//! pair of states, `tables` sorts the tokens in the driver's `outlines` into a few `classes` that
+//! lead on alike. At a step, `rule` judges those classes by the counts, the debt and the budget, and `sift` turns to
 //! single tokens only where a class fails.
 
 mod classes;
+mod numbers;
+mod outlines;
 mod prices;
 mod rule;
 mod sift;
 mod tables;
+
+pub(crate) use outlines::Outlines;
 
 use crate::budget::{Witness, spell};
 use crate::error::{Exhausted, Limited};
@@ -19,6 +23,8 @@ use crate::vocabulary::Vocabulary;
 /// What is known of one combination on one vocabulary. All of it can be computed again.
 #[derive(Debug, Default)]
 pub(crate) struct Factors {
+    /// The id of the outlines that it rests on.
+    outlines: u64,
     classes: classes::Classes,
     tables: tables::Tables,
     hubs: rule::Hubs,
@@ -32,8 +38,10 @@ impl Factors {
 
 pub(crate) struct Sieve<'a> {
     pub solver: Solver<'a>,
-    pub factors: &'a mut Factors,
-    pub vocabulary: &'a Vocabulary,
+    factors: &'a mut Factors,
+    /// These belong to the driver, with the solver's finishes.
+    outlines: &'a mut Outlines,
+    vocabulary: &'a Vocabulary,
 }
 
 /// Where a text stands, and how it is known to have an end.
@@ -47,7 +55,19 @@ pub(crate) struct Position<'a> {
     pub left: u64,
 }
 
-impl Sieve<'_> {
+impl<'a> Sieve<'a> {
+    pub fn new(
+        solver: Solver<'a>,
+        factors: &'a mut Factors,
+        outlines: &'a mut Outlines,
+        vocabulary: &'a Vocabulary,
+    ) -> Self {
+        if factors.outlines != outlines.id {
+            *factors = Factors { outlines: outlines.id, ..Factors::default() };
+        }
+        Sieve { solver, factors, outlines, vocabulary }
+    }
+
     fn witness_of(&self, text: &[u8], is_opening: bool) -> Option<Witness> {
         spell(self.vocabulary, text, is_opening).map(Witness::new)
     }

@@ -8,11 +8,11 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::classes::{ClassId, Reached, is_edge};
+use super::classes::{ClassId, Traits, is_edge};
 use super::{Position, Sieve};
 use crate::automaton::Term;
 use crate::error::{Exhausted, Limited};
-use crate::joint::{Counts, Debt, Hop, Pair, Place, Total, Verdict};
+use crate::joint::{Breach, Counts, Debt, Hop, Pair, Place, Total, Verdict};
 
 /// A token that only begins a phrase earns a second look if that is among the first so many owed.
 const ITEMS_IN_VIEW: usize = if cfg!(test) { 2 } else { 32 };
@@ -36,6 +36,12 @@ pub(super) enum Judgement {
     /// It can't end, or only where a mask may be cautious: near a budget, or by packing phrases.
     Excused,
     Open,
+}
+
+impl Judgement {
+    pub fn passes(self) -> bool {
+        matches!(self, Judgement::Passes(_))
+    }
 }
 
 /// A hub, whether a space is still to be spelt there, and the number of a debt.
@@ -120,9 +126,10 @@ impl Sieve<'_> {
     ) -> Limited<Judgement> {
         let hop = self.factors.classes.hops[hop as usize];
         let mut counts = question.place.counts.clone();
-        if self.solver.apply(hop.effect, &mut counts).is_err() {
-            let is_packing = self.debt(question, debt).count() > 1 && self.solver.has_cap();
-            return Ok(if is_packing { Judgement::Excused } else { Judgement::Open });
+        let is_packing =
+            |sieve: &Self, breach: Breach| breach.is_cap && sieve.debt(question, debt).count() > 1;
+        if let Err(breach) = self.solver.apply(hop.effect, &mut counts) {
+            return Ok(if is_packing(self, breach) { Judgement::Excused } else { Judgement::Open });
         }
         let key = (hop.gap, hop.is_spaced, question.debts[debt]);
         let by_hub = |tokens: u64, has_counts| {
@@ -134,10 +141,13 @@ impl Sieve<'_> {
             let sums = plan.map(|plan| (self.solver.total_of(&plan), plan.tokens));
             self.factors.hubs.without_counts.insert(key, sums);
         }
-        if let Some((total, tokens)) = &self.factors.hubs.without_counts[&key]
-            && self.solver.may_end_after_total(total, &counts)
-        {
-            return Ok(by_hub(*tokens, false));
+        if let Some((total, tokens)) = &self.factors.hubs.without_counts[&key] {
+            let mut at_end = counts.clone();
+            match self.solver.apply_total(total, 1, &mut at_end) {
+                Ok(()) if self.solver.is_enough(&at_end) => return Ok(by_hub(*tokens, false)),
+                Err(breach) if is_packing(self, breach) => return Ok(Judgement::Excused),
+                _ => {}
+            }
         }
         let key = (key, counts);
         let cost = match self.factors.hubs.with_counts.get(&key) {
@@ -160,7 +170,8 @@ impl Sieve<'_> {
     }
 
     fn hub(&self, hop: Hop, debt: &Debt, counts: Counts) -> Place {
-        let debt = if self.solver.is_at_gap(hop.gap) { debt.clone() } else { debt.blindly() };
+        let debt =
+            if self.solver.is_at_gap(hop.gap.riders) { debt.clone() } else { debt.blindly() };
         Place { pair: hop.gap, counts, debt }
     }
 
@@ -194,7 +205,8 @@ impl Sieve<'_> {
             // Only the least of the debts is the true one.
             is_excused = by_ending == Judgement::Excused || by_hop == Judgement::Excused;
         }
-        let pair = Pair { driver: Term::DEAD, riders: traits.relaxed };
+        let pair =
+            Pair { driver: Term::DEAD, riders: self.factors.classes.relaxed_riders(traits.view) };
         let relaxed = Place { pair, counts, debt: self.debt(question, debts - 1).clone() };
         let is_open = !is_excused && self.solver.has_hope(&relaxed)?;
         Ok(if is_open { Judgement::Open } else { Judgement::Excused })
@@ -211,9 +223,8 @@ impl Sieve<'_> {
             return Ok(None);
         };
         let begins_at_edge = text.first().copied().is_some_and(is_edge);
-        let Some(class) = self.class_of(Reached { pair, effect, begins_at_edge })? else {
-            return Ok(None);
-        };
+        let Some(view) = self.view_of(pair)? else { return Ok(None) };
+        let class = self.class(Traits { effect, view, begins_at_edge });
         match self.judge(question, class)? {
             Judgement::Passes(way) => Ok(Some(way)),
             Judgement::Breaks => Ok(None),

@@ -1,64 +1,72 @@
 //! The tokens of a pair of states, by class. No count or debt is part of a table's key.
-//!
-//! After a space or a letter most pairs are alike, so tables share the large subtrees of the trie.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Sieve;
-use super::classes::{ClassId, Reached, Ways, is_edge};
+use super::classes::{ClassId, Traits, Ways, is_edge};
+use super::numbers::Numbers;
+use super::outlines::Outline;
 use crate::error::Limited;
-use crate::joint::{Effect, Pair};
+use crate::joint::{Effect, Pair, RiderState};
 use crate::mask::Mask;
-use crate::vocabulary::trie::{NodeId, ROOT, Trie};
+use crate::vocabulary::trie::ROOT;
 
-/// A subtree is shared if it lies no deeper than this, and has so many tokens.
-const SHARED_DEPTH: usize = 2;
-const WORTH_SHARING: usize = if cfg!(test) { 3 } else { 64 };
+/// The class of the tokens after which the sides can't end together.
+pub(super) const LOST: ClassId = ClassId::MAX;
 
-/// The tokens of one subtree that the driver allows.
-#[derive(Debug, Default)]
+/// An outline, with the class of each of its tokens.
+#[derive(Debug)]
 pub(super) struct Chunk {
-    pub entries: Vec<(u32, ClassId)>,
-    pub below: Vec<Arc<Chunk>>,
-    /// The tokens after which the sides can't end together, singly and as whole subtrees.
-    lost: Vec<u32>,
-    lost_from: Vec<NodeId>,
+    pub outline: Arc<Outline>,
+    pub classes: Vec<ClassId>,
+    /// For each outline below, unless the riders refuse its label.
+    pub below: Vec<Option<Arc<Chunk>>>,
     /// These four include what is below.
-    pub endings: Vec<u32>,
-    pub hops: Vec<u32>,
+    pub endings: Numbers,
+    pub hops: Numbers,
     kept_count: usize,
     lost_count: usize,
-    /// The entries whose token may begin or pay a phrase, once they were needed.
-    pub touching: OnceLock<Vec<(u32, ClassId)>>,
 }
 
 impl Chunk {
+    pub fn entries(&self) -> impl Iterator<Item = (u32, ClassId)> {
+        self.outline.tokens.iter().copied().zip(self.classes.iter().copied())
+    }
+
     fn add_kept(&self, tokens: &mut Vec<u32>) {
-        tokens.extend(self.entries.iter().map(|entry| entry.0));
-        self.below.iter().for_each(|chunk| chunk.add_kept(tokens));
+        tokens.extend(self.entries().filter(|entry| entry.1 != LOST).map(|entry| entry.0));
+        self.below.iter().flatten().for_each(|chunk| chunk.add_kept(tokens));
     }
 
-    fn add_lost(&self, trie: &Trie, tokens: &mut Vec<u32>) {
-        if self.lost_count > 0 {
-            tokens.extend(&self.lost);
-            self.lost_from.iter().for_each(|&node| tokens.extend(trie.tokens_from(node)));
-            self.below.iter().for_each(|chunk| chunk.add_lost(trie, tokens));
+    fn add_lost(&self, tokens: &mut Vec<u32>) {
+        tokens.extend(self.entries().filter(|entry| entry.1 == LOST).map(|entry| entry.0));
+        for (chunk, (_, outline)) in self.below.iter().zip(&self.outline.below) {
+            match chunk {
+                Some(chunk) if chunk.lost_count > 0 => chunk.add_lost(tokens),
+                Some(_) => {}
+                None => outline.add_tokens(tokens),
+            }
         }
-    }
-
-    fn bytes(&self) -> usize {
-        let numbers = self.lost.len() + self.lost_from.len() + self.endings.len() + self.hops.len();
-        size_of::<Self>() + 64 + (self.entries.capacity() + self.below.len()) * 8 + numbers * 4
     }
 }
 
 #[derive(Debug, Clone)]
 pub(super) struct Table {
-    /// The tokens of all its classes.
+    /// The tokens that are not lost.
     pub mask: Arc<Mask>,
     pub chunk: Arc<Chunk>,
+}
+
+/// What the bytes of a token have done to the riders so far.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+struct Ride {
+    riders: RiderState,
+    effect: Effect,
+    /// Unknown before the first byte.
+    begins_at_edge: Option<bool>,
 }
 
 #[derive(Debug, Default)]
@@ -66,29 +74,8 @@ pub(super) struct Tables {
     pub bytes: usize,
     /// By a pair, and by whether the token would open the text.
     whole: FxHashMap<(Pair, bool), Table>,
-    /// By a trie, a node, and what the bytes up to that node have done.
-    chunks: FxHashMap<(u64, NodeId, Pair, Effect), Arc<Chunk>>,
-}
-
-/// Gathers small numbers, each once.
-#[derive(Default)]
-struct Distinct {
-    seen: Vec<bool>,
-    numbers: Vec<u32>,
-}
-
-impl Extend<u32> for Distinct {
-    #[inline]
-    fn extend<I: IntoIterator<Item = u32>>(&mut self, numbers: I) {
-        for number in numbers {
-            if self.seen.len() <= number as usize {
-                self.seen.resize(2 * number as usize + 64, false);
-            }
-            if !std::mem::replace(&mut self.seen[number as usize], true) {
-                self.numbers.push(number);
-            }
-        }
-    }
+    /// By an outline.
+    chunks: FxHashMap<(u64, Ride), Arc<Chunk>>,
 }
 
 impl Sieve<'_> {
@@ -108,9 +95,10 @@ impl Sieve<'_> {
 
     #[inline(never)]
     fn make_table(&mut self, pair: Pair, is_opening: bool, mut mask: Arc<Mask>) -> Limited<Table> {
-        let trie = &self.vocabulary.spelling(is_opening).trie;
-        let reached = Reached { pair, effect: Effect::NONE, begins_at_edge: false };
-        let chunk = self.make_chunk(trie, ROOT, 0, reached)?;
+        let outline =
+            self.outline(&self.vocabulary.spelling(is_opening).trie, ROOT, 0, pair.driver)?;
+        let ride = Ride { riders: pair.riders, effect: Effect::NONE, begins_at_edge: None };
+        let chunk = self.make_chunk(&outline, ride)?;
         let tables = &mut self.factors.tables;
         if chunk.lost_count > 0 {
             let mut own = Mask::default();
@@ -118,7 +106,7 @@ impl Sieve<'_> {
                 chunk.add_kept(&mut own.tokens);
             } else {
                 own.clone_from(&mask);
-                chunk.add_lost(trie, &mut own.cleared);
+                chunk.add_lost(&mut own.cleared);
             }
             if !own.is_quick_to_write() {
                 own = Mask::of_bits(own.to_bits(self.vocabulary.mask_words()), 0);
@@ -132,98 +120,94 @@ impl Sieve<'_> {
         Ok(table)
     }
 
-    fn shared_chunk(
-        &mut self,
-        trie: &Trie,
-        node: NodeId,
-        depth: usize,
-        reached: Reached,
-    ) -> Limited<Arc<Chunk>> {
-        let key = (trie.id, node, reached.pair, reached.effect);
-        if let Some(known) = self.factors.tables.chunks.get(&key) {
+    #[inline]
+    fn ride_on(&mut self, ride: Ride, label: u8) -> Limited<Option<Ride>> {
+        Ok(self.solver.step_riders(ride.riders, label)?.map(|(riders, more)| Ride {
+            riders,
+            effect: self.solver.sum(ride.effect, more),
+            begins_at_edge: ride.begins_at_edge.or(Some(is_edge(label))),
+        }))
+    }
+
+    fn shared_chunk(&mut self, outline: &Arc<Outline>, ride: Ride) -> Limited<Arc<Chunk>> {
+        if let Some(known) = self.factors.tables.chunks.get(&(outline.id, ride)) {
             return Ok(known.clone());
         }
-        let chunk = self.make_chunk(trie, node, depth, reached)?;
-        self.factors.tables.chunks.insert(key, chunk.clone());
+        let chunk = self.make_chunk(outline, ride)?;
+        self.factors.tables.chunks.insert((outline.id, ride), chunk.clone());
         Ok(chunk)
     }
 
-    fn make_chunk(
-        &mut self,
-        trie: &Trie,
-        start: NodeId,
-        depth: usize,
-        reached: Reached,
-    ) -> Limited<Arc<Chunk>> {
-        let (mut chunk, mut latest, mut visited) = (Chunk::default(), None, 0);
-        let mut pending = vec![(start, depth, reached)];
-        while let Some((node, depth, reached)) = pending.pop() {
-            visited += 1;
-            let tokens = trie.tokens_at(node);
-            if !tokens.is_empty() {
-                let class = match latest {
-                    Some((same, class)) if same == reached => class,
-                    _ => latest.insert((reached, self.class_of(reached)?)).1,
-                };
-                match class {
-                    Some(class) => chunk.entries.extend(tokens.iter().map(|&token| (token, class))),
-                    None => chunk.lost.extend(tokens),
-                }
-            }
-            if trie.is_leaf(node) {
+    fn make_chunk(&mut self, outline: &Arc<Outline>, ride: Ride) -> Limited<Arc<Chunk>> {
+        self.solver.driver().spend(1 + outline.points.len() / 8)?;
+        let classes = self.classes_along(outline, ride)?;
+        let (mut endings, mut hops, mut lost_count) = (Numbers::default(), Numbers::default(), 0);
+        for &class in &classes {
+            if class == LOST {
+                lost_count += 1;
                 continue;
             }
-            let first_bytes = self.solver.driver().first_bytes(reached.pair.driver)?;
-            for (label, child) in trie.children(node).filter(|child| first_bytes.contains(child.0))
-            {
-                let driver = self.solver.driver().next(reached.pair.driver, label)?;
-                if !driver.is_live() {
-                    continue;
-                }
-                let Some((riders, more)) = self.solver.step_riders(reached.pair.riders, label)?
-                else {
-                    chunk.lost_from.push(child);
-                    continue;
-                };
-                let next = Reached {
-                    pair: Pair { driver, riders },
-                    effect: self.solver.sum(reached.effect, more),
-                    begins_at_edge: if depth == 0 {
-                        is_edge(label)
-                    } else {
-                        reached.begins_at_edge
-                    },
-                };
-                if depth < SHARED_DEPTH && trie.tokens_from(child).len() >= WORTH_SHARING {
-                    chunk.below.push(self.shared_chunk(trie, child, depth + 1, next)?);
-                } else {
-                    pending.push((child, depth + 1, next));
-                }
-            }
+            let Ways { ending, hop } = self.factors.classes.get(class).1;
+            endings.insert(ending);
+            hops.insert(hop);
         }
-        self.solver.driver().spend(1 + visited / 4)?;
-        Ok(self.summed_up(trie, chunk))
+        let (mut kept_count, mut below) =
+            (classes.len() - lost_count, Vec::with_capacity(outline.below.len()));
+        for (label, outline) in &outline.below {
+            let ride = self.ride_on(ride, *label)?;
+            let chunk = ride.map(|ride| self.shared_chunk(outline, ride)).transpose()?;
+            if let Some(chunk) = &chunk {
+                endings.include(&chunk.endings);
+                hops.include(&chunk.hops);
+                kept_count += chunk.kept_count;
+            }
+            lost_count += chunk.as_ref().map_or(outline.token_count, |chunk| chunk.lost_count);
+            below.push(chunk);
+        }
+        let numbers = endings.bytes() + hops.bytes();
+        self.factors.tables.bytes +=
+            size_of::<Chunk>() + 64 + classes.len() * 4 + below.len() * 8 + numbers;
+        let outline = outline.clone();
+        Ok(Arc::new(Chunk { outline, classes, below, endings, hops, kept_count, lost_count }))
     }
 
-    fn summed_up(&mut self, trie: &Trie, mut chunk: Chunk) -> Arc<Chunk> {
-        let (mut classes, mut endings, mut hops) = <(Distinct, Distinct, Distinct)>::default();
-        classes.extend(chunk.entries.iter().map(|entry| entry.1));
-        for class in classes.numbers {
-            let Ways { ending, hop } = self.factors.classes.get(class).1;
-            endings.extend([ending]);
-            hops.extend([hop]);
+    fn classes_along(&mut self, outline: &Outline, start: Ride) -> Limited<Vec<ClassId>> {
+        let mut classes = Vec::with_capacity(outline.tokens.len());
+        // By depth. Only those on the path to the current point are read.
+        let mut rides = SmallVec::<[Ride; 32]>::new();
+        // The latest state of the riders whose ending was tried on the outline, and how it fared.
+        let (mut tried, mut index) = (None, 0);
+        while let Some(point) = outline.points.get(index) {
+            rides.truncate(point.depth as usize);
+            let ride = rides
+                .last()
+                .map_or(Ok(Some(start)), |&before| self.ride_on(before, point.label))?;
+            let Some(ride) = ride else {
+                index += point.size as usize;
+                classes.resize(outline.tokens_start(index), LOST);
+                continue;
+            };
+            rides.push(ride);
+            index += 1;
+            if point.tokens_end as usize == classes.len() {
+                continue;
+            }
+            let mut view = None;
+            if let Some((usual, finished)) = self.view_by_shape(ride.riders, point.shape)? {
+                if tried.is_none_or(|(same, _)| same != finished) {
+                    let ending = self.solver.ending_text(finished);
+                    tried = Some((finished, self.always_takes(outline, ending)?));
+                }
+                view = tried.filter(|&(_, is_taken)| is_taken).map(|_| usual);
+            }
+            if view.is_none() {
+                view = self.view_of(Pair { driver: point.driver, riders: ride.riders })?;
+            }
+            let (effect, begins_at_edge) = (ride.effect, ride.begins_at_edge == Some(true));
+            let class =
+                view.map_or(LOST, |view| self.class(Traits { effect, view, begins_at_edge }));
+            classes.resize(point.tokens_end as usize, class);
         }
-        let lost_below = chunk.lost_from.iter().map(|&node| trie.tokens_from(node).len());
-        chunk.lost_count = chunk.lost.len() + lost_below.sum::<usize>();
-        chunk.kept_count = chunk.entries.len();
-        for below in &chunk.below {
-            endings.extend(below.endings.iter().copied());
-            hops.extend(below.hops.iter().copied());
-            chunk.lost_count += below.lost_count;
-            chunk.kept_count += below.kept_count;
-        }
-        (chunk.endings, chunk.hops) = (endings.numbers, hops.numbers);
-        self.factors.tables.bytes += chunk.bytes();
-        Arc::new(chunk)
+        Ok(classes)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use smallvec::SmallVec;
 
-use super::{Layout, Solver};
+use super::{Layout, Phrase, Solver};
 use crate::automaton::Term;
 use crate::error::Limited;
 use crate::expr::CharSet;
@@ -102,7 +102,7 @@ impl Clone for Debt {
 }
 
 impl Debt {
-    pub fn of(items: usize) -> Self {
+    pub(super) fn of(items: usize) -> Self {
         let word = |first: usize| u64::MAX >> (first + 64).saturating_sub(items);
         Debt { owed: (0..items).step_by(64).map(word).collect(), ..Debt::default() }
     }
@@ -167,7 +167,12 @@ impl Debt {
         !self.threads.is_empty()
     }
 
-    pub fn lenient(mut self) -> Debt {
+    /// Whether no phrase can begin with the next letter.
+    pub fn is_in_word(&self) -> bool {
+        self.is_paid() || self.reading == Reading::Word
+    }
+
+    pub(super) fn lenient(mut self) -> Debt {
         self.is_lenient = !self.is_paid();
         if self.reading != Reading::Word {
             self.reading = Reading::Edge;
@@ -299,18 +304,33 @@ impl Solver<'_> {
         debt.is_paid() || !debt.threads.is_empty() && self.after_edge(debt).is_paid()
     }
 
+    /// The fewest bytes that pay for `item`.
+    fn bytes_for(&self, debt: &Debt, item: usize) -> u32 {
+        let layout = &self.joint.layout;
+        let least = |phrase: usize| {
+            let (side, Phrase { edges, .. }) = &layout.phrases[phrase];
+            let bytes = |term| self.sides[*side].terms.shortest(term);
+            let gap = u32::from(edges.0 && debt.reading == Reading::Word);
+            let whole = bytes(self.joint.spellings.roots[phrase]).saturating_add(gap);
+            let begun = debt.threads.iter().filter(|thread| thread.phrase as usize == phrase);
+            begun.map(|thread| bytes(thread.rest)).fold(whole, u32::min)
+        };
+        layout.items[item].clone().map(least).min().unwrap_or(0)
+    }
+
     /// The bytes that the owed items each still need, in all.
     pub(super) fn bytes_owed(&self, debt: &Debt) -> u64 {
-        let layout = &self.joint.layout;
-        let bytes = |phrase: usize, term| self.sides[layout.phrases[phrase].0].terms.shortest(term);
-        let least = |phrase: usize| {
-            let begun = debt.threads.iter().filter(|thread| thread.phrase as usize == phrase);
-            let whole = bytes(phrase, self.joint.spellings.roots[phrase]).saturating_add(1);
-            begun.map(|thread| bytes(phrase, thread.rest)).fold(whole, u32::min)
-        };
-        debt.items()
-            .filter_map(|item| layout.items[item].clone().map(least).min())
-            .map(u64::from)
-            .sum()
+        debt.items().map(|item| u64::from(self.bytes_for(debt, item))).sum()
+    }
+
+    /// So many characters are needed at least, for the first owed item alone.
+    pub(super) fn characters_owed(&self, debt: &Debt) -> u32 {
+        let (layout, Some(item)) = (&self.joint.layout, debt.next_item(0)) else { return 0 };
+        let is_ascii = layout.phrases[layout.items[item].clone()]
+            .iter()
+            .all(|(_, phrase)| phrase.text.is_ascii());
+        let bytes = self.bytes_for(debt, item);
+        // Even such a phrase has wide spellings, whose last two bytes are one character.
+        if is_ascii { bytes.saturating_sub(u32::from(debt.has_begun())) } else { bytes / 4 }
     }
 }

@@ -3,49 +3,16 @@
 //! Nearly always the driver's own completion serves for both, with the riders' ending after it.
 //! That is known once for a driver, so a new combination only runs its riders over a few bytes.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
+use super::finishes::{Finish, Text};
 use super::legs::{Leg, LegId};
 use super::{Counts, Debt, Effect, Pair, Place, RiderState, Solver};
 use crate::automaton::Term;
 use crate::error::Limited;
 
-type Text = SmallVec<[u8; 16]>;
-
-/// The first point of a driver's completion at which a space may come.
-#[derive(Debug, Clone, Copy)]
-struct Pause {
-    at: u32,
-    tokens: u32,
-    after_space: Term,
-}
-
-#[derive(Debug, Clone, Copy)]
-struct Finish {
-    text: (u32, u32),
-    tokens: u32,
-    end: Term,
-    pause: Option<Pause>,
-}
-
-/// The completion of each state of a driver.
-#[derive(Debug, Default)]
-pub(crate) struct Finishes {
-    known: FxHashMap<Term, Finish>,
-    texts: Vec<u8>,
-}
-
-impl Finishes {
-    pub fn bytes(&self) -> usize {
-        self.known.len() * 48 + self.texts.len()
-    }
-}
-
 /// What the riders need in order to end, from where the driver could.
 #[derive(Debug, Clone)]
 pub(super) struct Ending {
-    text: Text,
+    pub text: Text,
     tokens: u32,
     /// With what the end itself counts.
     effect: Effect,
@@ -94,37 +61,59 @@ impl Solver<'_> {
     }
 
     fn stay(&self, gap: Pair) -> Option<Hop> {
-        self.is_at_gap(gap).then(|| Hop::to(gap, false))
+        self.is_at_gap(gap.riders).then(|| Hop::to(gap, false))
     }
 
     #[inline]
+    pub fn finish(&mut self, term: Term) -> Limited<Finish> {
+        self.finishes.of(self.sides[0], self.prices, term)
+    }
+
     fn usual_outlook(&mut self, pair: Pair) -> Limited<Option<Outlook>> {
-        let finish = self.finish(pair.driver)?;
-        let (mut onward, mut moved) = (self.stay(pair), (pair.riders, Effect::NONE));
-        for at in finish.text.0..=finish.text.1 {
-            if let (None, Some(pause)) = (onward, finish.pause)
-                && finish.text.0 + pause.at == at
-            {
-                let Some((riders, effect)) = self.run_riders(moved, b" ")? else { return Ok(None) };
-                let gap = Pair { driver: pause.after_space, riders };
-                onward = Some(Hop { gap, effect, tokens: pause.tokens, is_spaced: true });
-            }
-            if at < finish.text.1 {
-                let byte = self.finishes.texts[at as usize];
-                let Some(next) = self.run_riders(moved, &[byte])? else { return Ok(None) };
-                moved = next;
-            }
-        }
-        self.learn_ending(moved.0)?;
-        let (Some(ending), Some(_)) = (&self.joint.legs.endings[&moved.0], onward) else {
+        let Finish { shape, end } = self.finish(pair.driver)?;
+        let Some((outlook, finished)) =
+            self.outlook_by_shape(pair.riders, shape, self.stay(pair))?
+        else {
             return Ok(None);
         };
-        let end = self.sides[0].run(finish.end, &ending.text)?;
-        if !self.sides[0].terms.is_accepting(end) {
+        let end = self.sides[0].run(end, self.joint.legs.ending_text(finished))?;
+        Ok(self.sides[0].terms.is_accepting(end).then_some(outlook))
+    }
+
+    /// The outlook of any pair whose driver has a finish of this shape, and the riders' state after
+    /// that finish. It holds if the driver then takes the `ending_text` of that state.
+    #[inline]
+    pub fn outlook_by_shape(
+        &mut self,
+        riders: RiderState,
+        shape: u32,
+        mut onward: Option<Hop>,
+    ) -> Limited<Option<(Outlook, RiderState)>> {
+        let (shape, &price) = self.finishes.shape(shape);
+        let (text, pause) = (Text::from_slice(&shape.text), shape.pause);
+        let (before, after) = text.split_at(pause.map_or(0, |pause| pause.at as usize));
+        let Some(paused) = self.run_riders((riders, Effect::NONE), before)? else {
             return Ok(None);
+        };
+        if let (None, Some(pause)) = (onward, pause) {
+            onward = self.run_riders(paused, b" ")?.map(|(riders, effect)| {
+                let gap = Pair { driver: pause.after_space, riders };
+                Hop { gap, effect, tokens: price.to_pause, is_spaced: true }
+            });
         }
-        let ending_tokens = finish.tokens + ending.tokens;
-        Ok(Some(Outlook { ending_effect: self.sum(moved.1, ending.effect), ending_tokens, onward }))
+        let (Some((finished, effect)), Some(_)) = (self.run_riders(paused, after)?, onward) else {
+            return Ok(None);
+        };
+        let Some(ending) = self.ending(finished)? else { return Ok(None) };
+        let (ending_tokens, more) = (price.whole + ending.tokens, ending.effect);
+        Ok(Some((
+            Outlook { ending_effect: self.sum(effect, more), ending_tokens, onward },
+            finished,
+        )))
+    }
+
+    pub fn ending_text(&self, finished: RiderState) -> Text {
+        self.joint.legs.ending_text(finished).into()
     }
 
     #[inline(never)]
@@ -145,44 +134,13 @@ impl Solver<'_> {
     }
 
     #[inline]
-    fn finish(&mut self, term: Term) -> Limited<Finish> {
-        match self.finishes.known.get(&term) {
-            Some(&known) => Ok(known),
-            None => self.learn_finish(term),
-        }
-    }
-
-    #[inline(never)]
-    fn learn_finish(&mut self, term: Term) -> Limited<Finish> {
-        let (driver, prices) = (&mut *self.sides[0], self.prices);
-        let text = driver.completion_text(term)?;
-        driver.spend(4 + text.len())?;
-        let (mut end, mut pause) = (term, None);
-        for at in 0..=text.len() {
-            if pause.is_none() && driver.first_bytes(end)?.contains(b' ') {
-                let after_space = driver.next(end, b' ')?;
-                let found =
-                    || Pause { at: at as u32, tokens: prices.tokens(&text[..at]), after_space };
-                pause = after_space.is_live().then(found);
-            }
-            end = driver.run(end, text.get(at..=at).unwrap_or_default())?;
-        }
-        let start = self.finishes.texts.len() as u32;
-        self.finishes.texts.extend_from_slice(&text);
-        let span = (start, start + text.len() as u32);
-        let finish = Finish { text: span, tokens: prices.tokens(&text), end, pause };
-        self.finishes.known.insert(term, finish);
-        Ok(finish)
-    }
-
-    #[inline]
-    fn learn_ending(&mut self, riders: RiderState) -> Limited<()> {
+    fn ending(&mut self, riders: RiderState) -> Limited<Option<&Ending>> {
         if !self.joint.legs.endings.contains_key(&riders) {
             let ending = self.find_ending(riders)?;
             self.joint.legs.bytes += 64;
             self.joint.legs.endings.insert(riders, ending);
         }
-        Ok(())
+        Ok(self.joint.legs.endings[&riders].as_ref())
     }
 
     #[cold]
@@ -216,13 +174,10 @@ impl Solver<'_> {
     }
 
     fn usual_ending(&mut self, pair: Pair) -> Limited<Option<Vec<u8>>> {
-        let (start, end) = self.finish(pair.driver)?.text;
-        let mut text = self.finishes.texts[start as usize..end as usize].to_vec();
+        let shape = self.finish(pair.driver)?.shape;
+        let mut text = self.finishes.shape(shape).0.text.to_vec();
         let Some((finished, _)) = self.run_pair(pair, &text)? else { return Ok(None) };
-        self.learn_ending(finished.riders)?;
-        let Some(ending) = self.joint.legs.endings[&finished.riders].clone() else {
-            return Ok(None);
-        };
+        let Some(ending) = self.ending(finished.riders)?.cloned() else { return Ok(None) };
         let ended = self.run_pair(finished, &ending.text)?;
         text.extend(ending.text);
         Ok(ended.is_some_and(|(end, _)| self.pair_accepts(end)).then_some(text))

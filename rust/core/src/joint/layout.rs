@@ -47,6 +47,8 @@ pub(crate) struct Layout {
     pub phrases: Vec<(usize, Phrase)>,
     /// The phrases of each required item.
     pub items: Vec<Range<usize>>,
+    /// Whether some phrase begins with a character that is no part of a word.
+    pub begins_at_sign: bool,
 }
 
 impl Layout {
@@ -74,6 +76,7 @@ impl Layout {
                 }
             }
         }
+        layout.begins_at_sign = layout.phrases.iter().any(|(_, phrase)| !phrase.edges.0);
         layout
     }
 

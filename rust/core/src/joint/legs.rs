@@ -59,6 +59,12 @@ pub(super) struct Legs {
     fillers: FxHashMap<(Pair, usize), Option<Filler>>,
 }
 
+impl Legs {
+    pub fn ending_text(&self, riders: RiderState) -> &[u8] {
+        self.endings.get(&riders).and_then(Option::as_ref).map_or(&[], |ending| &ending.text)
+    }
+}
+
 impl Index<LegId> for Legs {
     type Output = Leg;
 

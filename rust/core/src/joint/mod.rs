@@ -9,6 +9,7 @@
 mod counted;
 mod debt;
 mod exits;
+mod finishes;
 mod layout;
 mod legs;
 mod plan;
@@ -22,13 +23,14 @@ use smallvec::SmallVec;
 
 pub(crate) use counted::{Mark, Marks, with_count_beside};
 pub(crate) use debt::{Debt, WORD_CHARS};
-pub(crate) use exits::{Finishes, Hop, Outlook};
+pub(crate) use exits::{Hop, Outlook};
+pub(crate) use finishes::{Finishes, Text};
 pub(crate) use layout::{Layout, Phrase, Role};
 use plan::Plan;
 pub(crate) use riders::RiderState;
 pub(crate) use search::Verdict;
+pub(crate) use tally::{Breach, Counts, Effect, Total};
 pub use tally::{Counter, Unit};
-pub(crate) use tally::{Counts, Effect, Total};
 
 use crate::automaton::{Automaton, Term};
 use crate::error::Limited;
@@ -169,8 +171,8 @@ impl Solver<'_> {
     }
 
     /// Whether a word may begin.
-    pub fn is_at_gap(&self, pair: Pair) -> bool {
-        self.joint.riders.facts(pair.riders).at_gap
+    pub fn is_at_gap(&self, riders: RiderState) -> bool {
+        self.joint.riders.facts(riders).at_gap
     }
 
     fn pair_accepts(&self, pair: Pair) -> bool {

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::plan::Stuck;
-use super::{Counter, Counts, Debt, Pair, Place, Plan, Solver, Unit};
+use super::{Counts, Debt, Pair, Place, Plan, Solver, Unit};
 use crate::automaton::Term;
 use crate::error::Limited;
 use crate::expr::ByteSet;
@@ -53,15 +53,14 @@ enum Goal {
 }
 
 /// `bytes`, with those of ordinary text first.
-pub(super) fn by_preference(bytes: ByteSet) -> Vec<u8> {
-    let mut ordered: Vec<u8> = bytes.iter().collect();
-    ordered.sort_by_key(|byte| match byte {
-        b' ' => 0,
-        b'a'..=b'z' => 1,
-        b'.' => 2,
-        b'!'..=b'~' => 3,
-        _ => 4,
-    });
+pub(super) fn by_preference(mut bytes: ByteSet) -> Vec<u8> {
+    let mut ordered = Vec::with_capacity(bytes.len() as usize);
+    for (first, last) in [(b' ', b' '), (b'a', b'z'), (b'.', b'.'), (b'!', b'~'), (0, 255)] {
+        let mut range = ByteSet::default();
+        range.insert_range(first, last);
+        ordered.extend((bytes & range).iter());
+        bytes = bytes & !range;
+    }
     ordered
 }
 
@@ -163,13 +162,10 @@ impl Solver<'_> {
 
     /// Whether nothing plainly rules out a place that was left unsure.
     pub fn may_still_fit(&mut self, place: &Place) -> Limited<bool> {
-        let (layout, counts) = (&self.joint.layout, &place.counts.0);
-        let room = |(counter, count): (&Counter, &u32)| {
-            counter.most.filter(|_| counter.unit == Unit::Characters).map(|most| most - count)
-        };
-        let least_room = layout.counters.iter().zip(counts).filter_map(room).min();
+        let layout = &self.joint.layout;
         let needed = layout.least_characters(place.debt.items_not_begun(layout));
-        Ok(least_room.is_none_or(|room| needed <= room as usize) && self.has_hope(place)?)
+        let has_room = self.room(&place.counts).is_none_or(|room| needed <= room as usize);
+        Ok(has_room && self.has_hope(place)?)
     }
 
     /// A text that ends `start`, if there is any.
@@ -184,7 +180,9 @@ impl Solver<'_> {
 
     fn best_first(&mut self, start: &Place, goal: Goal) -> Limited<Option<Vec<u8>>> {
         let is_known_dead = |solver: &Self, place: &Place| {
-            goal != Goal::NearbyText && solver.joint.findings.dead.contains(place)
+            let lacks_room = |room| solver.characters_owed(&place.debt) > room;
+            solver.room(&place.counts).is_some_and(lacks_room)
+                || goal != Goal::NearbyText && solver.joint.findings.dead.contains(place)
         };
         if is_known_dead(self, start) {
             return Ok(None);

@@ -191,19 +191,14 @@ impl Solver<'_> {
     /// Whether the counters let a text end once `effect` has moved them.
     #[inline]
     pub fn may_end_after(&self, effect: Effect, counts: &Counts) -> bool {
-        self.may_end_after_total(self.joint.effects.total(effect), counts)
-    }
-
-    #[inline]
-    pub fn may_end_after_total(&self, total: &Total, counts: &Counts) -> bool {
         let mut counts = counts.clone();
-        self.apply_total(total, 1, &mut counts).is_ok() && self.is_enough(&counts)
+        self.apply(effect, &mut counts).is_ok() && self.is_enough(&counts)
     }
 
-    /// Whether some counter bounds the length of the text.
-    pub fn has_cap(&self) -> bool {
-        let is_cap =
-            |counter: &Counter| counter.most.is_some() && counter.unit != Unit::Occurrences;
-        self.joint.layout.counters.iter().any(is_cap)
+    /// How many more characters the text may have, if that is counted.
+    pub(super) fn room(&self, counts: &Counts) -> Option<u32> {
+        let counted = self.joint.layout.counters.iter().zip(&counts.0);
+        let lengths = counted.filter(|(counter, _)| counter.unit == Unit::Characters);
+        lengths.filter_map(|(counter, count)| Some(counter.most? - count)).min()
     }
 }

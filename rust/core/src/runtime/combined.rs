@@ -74,7 +74,7 @@ impl Locked<'_> {
         let (JointCaches { joint, start, factors, .. }, vocabulary) =
             (&mut *self.own, engine.vocabulary());
         let (driver, others) = self.sides.split_first_mut().expect("there is a driver");
-        let Caches { masker, finishes, .. } = &mut **driver;
+        let Caches { masker, finishes, outlines, .. } = &mut **driver;
         let others = others.iter_mut().map(|side| &mut side.masker.automaton);
         let sides = [&mut masker.automaton].into_iter().chain(others).collect();
         let mut solver = Solver { joint, sides, finishes, prices: vocabulary };
@@ -82,7 +82,7 @@ impl Locked<'_> {
         if start.is_none() {
             *start = Some(solver.start()?);
         }
-        Ok(Sieve { solver, factors, vocabulary })
+        Ok(Sieve::new(solver, factors, outlines, vocabulary))
     }
 }
 

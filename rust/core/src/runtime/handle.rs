@@ -41,6 +41,9 @@ struct Shelved {
     compiled: Arc<Compiled>,
 }
 
+/// For the sides that stand for no constraint of the caller's.
+static COMMON: Shelf = Shelf(Mutex::new(Vec::new()));
+
 impl From<Constraint> for Handle {
     fn from(constraint: Constraint) -> Self {
         let (own, lent, combinations) = Default::default();
@@ -99,7 +102,10 @@ impl Handle {
             return Ok(Some(known.clone()));
         }
         let compile = |side: &Side| {
-            let shelf = self.lent.get(&side.owner).unwrap_or(&self.own);
+            let shelf = match side.owner {
+                Some(owner) => &**self.lent.get(&owner).unwrap_or(&self.own),
+                None => &COMMON,
+            };
             shelf.compiled(&side.form, engine, vocabulary.end_tokens())
         };
         let sides: Vec<_> = split.sides.iter().map(compile).collect::<Result<_>>()?;

@@ -9,6 +9,7 @@ use super::machine::Machine;
 use crate::automaton::{Automaton, Lowered, Symbol, Term};
 use crate::budget::{Planner, Plans, Witness};
 use crate::error::{Limited, Result, limits};
+use crate::factored::Outlines;
 use crate::joint::Finishes;
 use crate::mask::{self, Masker};
 use crate::sync::{lock, pace};
@@ -27,6 +28,7 @@ impl Compiled {
             masker: Masker::new(automaton.clone(), *spellable),
             plans: Plans::default(),
             finishes: Finishes::default(),
+            outlines: Outlines::default(),
         };
         self.lineage.current(engine, |_| true, fresh)
     }
@@ -51,19 +53,20 @@ impl Compiled {
 pub(super) struct Caches {
     pub masker: Masker,
     plans: Plans,
-    /// For the combinations that this form drives.
+    /// These two are for the combinations that this form drives.
     pub finishes: Finishes,
+    pub outlines: Outlines,
 }
 
 impl Cache for Caches {
     #[inline]
     fn bytes(&self) -> usize {
-        self.masker.bytes() + self.plans.bytes + self.finishes.bytes()
+        self.masker.bytes() + self.plans.bytes + self.finishes.bytes() + self.outlines.bytes
     }
 
     fn forget(&mut self) {
         self.masker.forget();
-        (self.plans, self.finishes) = Default::default();
+        (self.plans, self.finishes, self.outlines) = Default::default();
     }
 }
 

@@ -94,19 +94,17 @@ fn text_of(exprs: &mut Exprs, word: ExprId, punctuation: &str) -> ExprId {
     let joined = exprs.seq([hyphen, word]);
     let second_half = exprs.optional(joined);
     let compound = exprs.seq([word, second_half]);
-    let accompanied = exprs.seq([joiner, separator]);
+    let company = exprs.plus(separator);
+    let accompanied = exprs.seq([joiner, company]);
     let gap_start = exprs.alt([plain, accompanied]);
-    let run = exprs.star(separator);
 
-    // text ::= separator* (compound (gap_start text | joiner)?)?
-    let text = exprs.rule();
-    let more = exprs.seq([gap_start, text]);
-    let after_word = exprs.alt([ExprId::EMPTY, joiner, more]);
-    let words = exprs.seq([compound, after_word]);
-    let maybe_words = exprs.optional(words);
-    let body = exprs.seq([run, maybe_words]);
-    exprs.define(text, body);
-    text
+    // Every gap leads back to the first state, so the masks after a space are the same everywhere.
+    let followed = exprs.seq([compound, gap_start]);
+    let piece = exprs.alt([separator, followed]);
+    let (pieces, last_joiner) = (exprs.star(piece), exprs.optional(joiner));
+    let last_word = exprs.seq([compound, last_joiner]);
+    let end = exprs.optional(last_word);
+    exprs.seq([pieces, end])
 }
 
 /// Gathers every spelling of every entry, each as a sequence of expressions.
