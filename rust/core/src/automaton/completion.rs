@@ -1,7 +1,10 @@
 //! Short inputs that take a state to an end.
 
-use super::{Automaton, Symbol, Term};
+use smallvec::SmallVec;
+
+use super::{Automaton, Node, Symbol, Term};
 use crate::error::{Exhausted, Limited, limits};
+use crate::expr::most_ordinary;
 
 impl From<u8> for Symbol {
     fn from(byte: u8) -> Self {
@@ -30,18 +33,77 @@ impl Automaton {
     }
 
     /// A short input that takes `term` to an end.
-    pub fn completion(&mut self, mut term: Term) -> Limited<Vec<Symbol>> {
+    pub fn completion(&mut self, term: Term) -> Limited<Vec<Symbol>> {
         if self.terms.shortest(term) as usize > limits::WRITTEN_BYTES {
             return Err(Exhausted);
         }
         let mut symbols = Vec::new();
-        while !self.terms.is_accepting(term) {
-            let (symbol, next) = self.step_toward_end(term)?;
-            symbols.push(symbol);
-            term = next;
-        }
-        self.spend(symbols.len() / 4)?;
+        self.begin_completion(term, usize::MAX, &mut symbols)?;
         Ok(symbols)
+    }
+
+    /// Overwrites `symbols` with the first `count` of the completion, and the rest of a character
+    /// that those cut. It reads the term's structure, and makes states only where that leaves a
+    /// choice.
+    pub fn begin_completion(
+        &mut self,
+        term: Term,
+        count: usize,
+        symbols: &mut Vec<Symbol>,
+    ) -> Limited<()> {
+        symbols.clear();
+        // Each term, and how many times over it must be completed.
+        let mut pending = SmallVec::<[(Term, u32); 16]>::from_slice(&[(term, 1)]);
+        while let Some((term, times)) = pending.pop() {
+            let terms = &self.terms;
+            if terms.is_accepting(term) {
+                continue;
+            }
+            pending.extend((times > 1).then(|| (term, times - 1)));
+            let (symbol, rest) = match terms.node(term) {
+                Node::Seq(head, tail) => {
+                    pending.extend([(tail, 1), (head, 1)]);
+                    continue;
+                }
+                Node::Repeat { body, min, .. } => {
+                    pending.push((body, min));
+                    continue;
+                }
+                Node::Alt(_) => match self.only_shortest_option(term) {
+                    Some(only) => {
+                        pending.push((only, 1));
+                        continue;
+                    }
+                    None => self.step_toward_end(term)?,
+                },
+                Node::Branch { edges, .. } => {
+                    let ways = terms.edges(edges).iter().map(|edge| {
+                        let (rank, byte) = most_ordinary(edge.first, edge.last);
+                        (terms.shortest(edge.target), rank, byte, edge.target)
+                    });
+                    let (.., byte, rest) = ways.min().ok_or(Exhausted)?;
+                    (Symbol::Byte(byte), rest)
+                }
+                _ => self.step_toward_end(term)?,
+            };
+            if symbols.len() >= count && !matches!(symbol, Symbol::Byte(0x80..=0xBF)) {
+                break;
+            }
+            symbols.push(symbol);
+            pending.push((rest, 1));
+        }
+        self.spend(1 + symbols.len() / 4)
+    }
+
+    /// The option of a choice that is shorter than all the others, if one is.
+    pub fn only_shortest_option(&self, choice: Term) -> Option<Term> {
+        let Node::Alt(options) = self.terms.node(choice) else { return None };
+        let is_shortest =
+            |option: &Term| self.terms.shortest(*option) == self.terms.shortest(choice);
+        let mut shortest = self.terms.list(options).iter().copied().filter(is_shortest);
+        // The length of a term without its empty text is only a bound.
+        let is_exact = |only: &Term| !matches!(self.terms.node(*only), Node::NonEmpty(_));
+        shortest.next().filter(is_exact).filter(|_| shortest.next().is_none())
     }
 
     /// The bytes of the completion of `term`, which has no token terminals.

@@ -2,11 +2,14 @@
 //! that fits in what is left.
 //!
 //! Every state knows the bytes of one completion, and a byte never takes more than one token. So
-//! far from the limit, one comparison clears a whole mask. Only near it are tokens counted.
+//! far from the limit, one comparison clears a whole mask. Nearer, `successors` groups the tokens
+//! by the states that they lead to, and `proofs` decides once for each of those.
 
 mod planner;
+mod proofs;
 mod search;
 mod spelling;
+mod successors;
 mod witness;
 
 pub(crate) use planner::{Planner, Plans};

@@ -1,52 +1,43 @@
 //! Finds witnesses, and the masks that leave room for one.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::search::{fewest_tokens, for_each_successor};
-use super::{Start, Witness, spell};
+use super::proofs::{Counts, Prover};
+use super::search::fewest_tokens;
+use super::successors::{Group, Steadiness};
+use super::{Start, Witness};
 use crate::automaton::{Automaton, Lifted, Term};
 use crate::error::{Error, Exhausted, Limited, Result};
 use crate::mask::{Context, Mask, Masker};
-use crate::vocabulary::Vocabulary;
 
 /// The searches for the fewest tokens: whether each keeps to the texts of the fewest bytes, and
 /// how many states it keeps for each token. The narrow one gets furthest into a long text.
 const SEARCHES: [(bool, usize); 3] = [(true, 48), (false, 1), (false, 48)];
 
+/// The states that the tokens of one mask lead to.
+#[derive(Debug)]
+struct Successors {
+    states: Vec<Start>,
+    /// So many tokens are known to be enough after any of them.
+    enough: usize,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Plans {
-    pub bytes: usize,
-    /// The tokens of each state's own completion, where it can be spelt.
-    completions: FxHashMap<Start, Option<Arc<[u32]>>>,
-    /// The most tokens that are needed after any one token of a state's mask.
-    farthest: FxHashMap<Start, usize>,
+    counts: Counts,
+    steadiness: Steadiness,
+    successors: FxHashMap<Start, Successors>,
     /// Masks that lost tokens, by the tokens that are left after the next.
     masks: FxHashMap<(Start, usize), Arc<Mask>>,
+    bytes: usize,
 }
 
 impl Plans {
-    fn completion(
-        &mut self,
-        automaton: &mut Automaton,
-        spellable: Option<Term>,
-        vocabulary: &Vocabulary,
-        (term, is_opening): Start,
-    ) -> Limited<Option<&Arc<[u32]>>> {
-        let known = match self.completions.entry((term, is_opening)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(entry) => {
-                let term = spellable
-                    .map_or(Ok(term), |all| automaton.product(&[term, all], Term::DEAD))?;
-                let symbols = term.is_live().then(|| automaton.completion(term)).transpose()?;
-                let tokens = symbols.and_then(|symbols| spell(vocabulary, &symbols, is_opening));
-                self.bytes += 48 + tokens.as_ref().map_or(0, |tokens| tokens.len() * 4);
-                entry.insert(tokens.map(Arc::from))
-            }
-        };
-        Ok(known.as_ref())
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.bytes + self.counts.bytes() + self.steadiness.bytes()
     }
 }
 
@@ -54,35 +45,37 @@ impl Plans {
 pub(crate) struct Planner<'a> {
     pub masker: &'a mut Masker,
     pub plans: &'a mut Plans,
+    pub context: Context<'a>,
 }
 
 impl Planner<'_> {
-    /// Whether `term` can end within `left` tokens even at one token a byte.
     #[inline]
-    pub fn has_room(&self, term: Term, is_opening: bool, left: usize) -> bool {
-        self.masker.spellable.is_none()
-            && !is_opening
-            && self.masker.automaton.terms.shortest(term) as usize <= left
+    fn prover(&mut self) -> Prover<'_> {
+        let Masker { automaton, spellable, .. } = self.masker;
+        let (vocabulary, counts) = (self.context.vocabulary, &mut self.plans.counts);
+        Prover { automaton, spellable: *spellable, vocabulary, counts }
     }
 
-    /// The state's own completion, if that takes at most `left` tokens.
-    pub fn witness_within(
-        &mut self,
-        vocabulary: &Vocabulary,
-        term: Term,
-        is_opening: bool,
-        left: usize,
-    ) -> Limited<Option<Witness>> {
-        if is_out_of_reach(&self.masker.automaton, vocabulary, term, left) {
-            return Ok(None);
-        }
-        let tokens = self.plans.completion(
-            &mut self.masker.automaton,
-            self.masker.spellable,
-            vocabulary,
-            (term, is_opening),
-        )?;
-        Ok(tokens.filter(|tokens| tokens.len() <= left).map(|tokens| Witness::new(tokens.clone())))
+    /// Whether the state's own completion takes at most `left` tokens.
+    #[inline]
+    pub fn has_room(&mut self, start: Start, left: usize) -> Limited<bool> {
+        Ok(self.prover().proof(start, left, false)?.is_some())
+    }
+
+    /// That completion, or at least its first `count` tokens.
+    fn own_tokens(&mut self, start: Start, left: usize, count: usize) -> Limited<Option<Vec<u32>>> {
+        let mut prover = self.prover();
+        let Some(proof) = prover.proof(start, left, false)? else { return Ok(None) };
+        prover.tokens_of(start, proof, count)
+    }
+
+    pub fn own_witness(&mut self, start: Start, left: usize) -> Limited<Option<Witness>> {
+        Ok(self.own_tokens(start, left, usize::MAX)?.map(Witness::new))
+    }
+
+    /// The first token of the state's own witness.
+    pub fn own_next_token(&mut self, start: Start, left: usize) -> Limited<Option<u32>> {
+        Ok(self.own_tokens(start, left, 1)?.and_then(|tokens| tokens.first().copied()))
     }
 
     /// A capped state's mask may be cleared by the completions that it has without its cap. Its
@@ -101,43 +94,37 @@ impl Planner<'_> {
     #[cold]
     pub fn witness_without_cap(
         &mut self,
-        vocabulary: &Vocabulary,
         start: Start,
         text: &[u8],
         left: usize,
     ) -> Limited<Option<Witness>> {
         let Some(lifted) = self.lifted(start)? else { return Ok(None) };
-        let next = self.masker.automaton.run(lifted.term, text)?;
-        if !ends_in_time(&self.masker.automaton, lifted, text, next, left) {
-            return Ok(None);
+        match ending_in_time(&mut self.masker.automaton, lifted, text, left)? {
+            Some(next) => self.own_witness((next, false), left),
+            None => Ok(None),
         }
-        self.witness_within(vocabulary, next, false, left)
     }
 
     /// A witness for the whole text. This one is worth a search, since a refusal hangs on it.
-    pub fn first_witness(
-        &mut self,
-        vocabulary: &Vocabulary,
-        term: Term,
-        is_opening: bool,
-        budget: usize,
-    ) -> Result<Witness> {
-        let start = (term, is_opening);
-        let mut best = self
-            .plans
-            .completion(&mut self.masker.automaton, self.masker.spellable, vocabulary, start)?
-            .cloned();
+    pub fn first_witness(&mut self, start: Start, budget: usize) -> Result<Witness> {
+        let mut prover = self.prover();
+        let mut best = prover.whole(start)?.cloned();
         for (only_shortest, beam) in SEARCHES {
             let length = best.as_ref().map_or(usize::MAX, |tokens| tokens.len());
             if length <= budget {
                 break;
             }
-            let Planner { masker: Masker { automaton, spellable, .. }, plans } = self;
-            automaton.begin_step();
-            let (opening, reached) =
-                fewest_tokens(automaton, vocabulary, start, length - 1, only_shortest, beam);
-            automaton.begin_step();
-            if let Ok(Some(rest)) = plans.completion(automaton, *spellable, vocabulary, reached)
+            prover.automaton.begin_step();
+            let (opening, reached) = fewest_tokens(
+                prover.automaton,
+                prover.vocabulary,
+                start,
+                length - 1,
+                only_shortest,
+                beam,
+            );
+            prover.automaton.begin_step();
+            if let Ok(Some(rest)) = prover.whole(reached)
                 && opening.len() + rest.len() < length
             {
                 best = Some([&opening[..], rest].concat().into());
@@ -149,94 +136,105 @@ impl Planner<'_> {
         }
     }
 
-    /// The tokens of the state's mask after which `left` more are enough.
+    /// The tokens of the state's mask after which `left` more are enough, and whether that is all.
     #[inline]
-    pub fn mask_within(
-        &mut self,
-        context: Context,
-        term: Term,
-        is_opening: bool,
-        left: usize,
-    ) -> Limited<Arc<Mask>> {
-        let (whole, start) = (self.masker.mask(context, term, is_opening)?, (term, is_opening));
+    pub fn mask_within(&mut self, start: Start, left: usize) -> Limited<(Arc<Mask>, bool)> {
+        let whole = self.masker.mask(self.context, start.0, start.1)?;
         // After a special token the text is still to be opened, which may take one token more.
-        let has_room = (whole.farthest as usize).saturating_add(usize::from(is_opening)) <= left;
+        let has_room = (whole.farthest as usize).saturating_add(usize::from(start.1)) <= left;
         if (has_room && self.masker.spellable.is_none())
-            || self.plans.farthest.get(&start).is_some_and(|&most| most <= left)
+            || self.plans.successors.get(&start).is_some_and(|known| known.enough <= left)
         {
-            return Ok(whole);
+            return Ok((whole, true));
         }
         if let Some(known) = self.plans.masks.get(&(start, left)) {
-            return Ok(known.clone());
+            return Ok((known.clone(), false));
         }
-        self.count_tokens(context, start, left)
+        self.count_tokens(whole, start, left)
     }
 
     #[inline(never)]
-    fn count_tokens(&mut self, context: Context, start: Start, left: usize) -> Limited<Arc<Mask>> {
-        let lifted = self.lifted(start)?;
-        let Planner { masker: Masker { automaton, spellable, .. }, plans } = self;
-        let vocabulary = context.vocabulary;
-        let (mut mask, mut farthest) = (Mask::default(), 0);
-        let mut latest = None;
-        for_each_successor(
-            automaton,
-            vocabulary,
-            start,
-            |_, _| true,
-            |automaton, token, next| {
-                let needed = match latest {
-                    Some((same, needed)) if same == next => needed,
-                    _ if is_out_of_reach(automaton, vocabulary, next.0, left) => usize::MAX,
-                    _ => plans
-                        .completion(automaton, *spellable, vocabulary, next)?
-                        .map_or(usize::MAX, |c| c.len()),
-                };
-                latest = Some((next, needed));
-                farthest = farthest.max(needed);
-                if needed <= left {
-                    mask.tokens.push(token);
-                }
-                Ok(())
-            },
-        )?;
-        if let Some(lifted) = lifted.filter(|_| farthest > left) {
-            let admit = |automaton: &mut Automaton, token, (next, _)| {
-                let text = vocabulary.token_bytes(token, false).unwrap_or_default();
-                mask.tokens
-                    .extend(ends_in_time(automaton, lifted, text, next, left).then_some(token));
-                Ok(())
-            };
-            for_each_successor(automaton, vocabulary, (lifted.term, false), |_, _| true, admit)?;
+    fn count_tokens(
+        &mut self,
+        whole: Arc<Mask>,
+        start: Start,
+        left: usize,
+    ) -> Limited<(Arc<Mask>, bool)> {
+        let late = self.late_states(start, left)?;
+        if late.is_empty() {
+            return Ok((whole, true));
         }
-        let mask = Arc::new(context.shared.compact(mask, vocabulary.mask_words()));
-        plans.bytes += mask.bytes() + 32;
-        plans.farthest.insert(start, farthest);
-        plans.masks.insert((start, left), mask.clone());
-        Ok(mask)
+        let mut cleared = self.tokens_leading_to(start, &late)?;
+        let Context { vocabulary, shared } = self.context;
+        if let Some(lifted) = self.lifted(start)? {
+            for token in std::mem::take(&mut cleared) {
+                let text = vocabulary.token_bytes(token, false).unwrap_or_default();
+                let next = ending_in_time(&mut self.masker.automaton, lifted, text, left)?;
+                cleared.extend(next.is_none().then_some(token));
+            }
+        }
+        let mut mask = Mask::clone(&whole);
+        mask.cleared.append(&mut cleared);
+        let mask = Arc::new(shared.compact(mask, vocabulary.mask_words()));
+        self.plans.bytes += mask.bytes() + 32;
+        self.plans.masks.insert((start, left), mask.clone());
+        Ok((mask, false))
+    }
+
+    /// The successors of a state that can't end within `left` tokens.
+    fn late_states(&mut self, start: Start, left: usize) -> Limited<FxHashSet<Start>> {
+        let states = match self.plans.successors.remove(&start) {
+            Some(known) => known.states,
+            None => {
+                let (mut seen, mut latest) = (FxHashSet::default(), None);
+                self.for_each_group(start, |_, next| {
+                    if latest.replace(next) != Some(next) {
+                        seen.insert(next);
+                    }
+                })?;
+                self.plans.bytes += 64 + seen.len() * size_of::<Start>();
+                Vec::from_iter(seen)
+            }
+        };
+        let (mut prover, mut late, mut enough) = (self.prover(), FxHashSet::default(), 0);
+        for &state in &states {
+            match prover.proof(state, left, true)? {
+                Some(proof) => enough = enough.max(proof.tokens as usize),
+                None => _ = late.insert(state),
+            }
+        }
+        let enough = if late.is_empty() { enough } else { usize::MAX };
+        self.plans.successors.insert(start, Successors { states, enough });
+        Ok(late)
+    }
+
+    fn tokens_leading_to(&mut self, start: Start, states: &FxHashSet<Start>) -> Limited<Vec<u32>> {
+        let (odd, mut tokens) = (&self.context.vocabulary.spelling(start.1).odd, Vec::new());
+        self.for_each_group(start, |group, next| match group {
+            _ if !states.contains(&next) => {}
+            Group::All(all) => tokens.extend(all),
+            Group::Plain(all) => tokens.extend(all.iter().filter(|&&token| !odd.contains(token))),
+        })?;
+        Ok(tokens)
+    }
+
+    fn for_each_group(&mut self, start: Start, visit: impl FnMut(Group, Start)) -> Limited<()> {
+        let Masker { automaton, spellable, .. } = self.masker;
+        let (vocabulary, may_skip) = (self.context.vocabulary, spellable.is_none());
+        self.plans.steadiness.for_each_group(automaton, vocabulary, start, may_skip, visit)
     }
 }
 
-/// Whether the completion of `next`, an uncapped state after `text`, fits the cap and the budget.
-fn ends_in_time(
-    automaton: &Automaton,
+/// The uncapped state after `text`, if its completion fits both the cap and the budget.
+fn ending_in_time(
+    automaton: &mut Automaton,
     lifted: Lifted,
     text: &[u8],
-    next: Term,
     left: usize,
-) -> bool {
+) -> Limited<Option<Term>> {
+    let next = automaton.run(lifted.term, text)?;
     let distance = automaton.terms.shortest(next);
-    distance as usize <= left
-        && lifted.longest_token(distance).is_some_and(|most| text.len() <= most)
-}
-
-/// Whether the completion of `term` is too long for `left` of even the longest tokens.
-fn is_out_of_reach(
-    automaton: &Automaton,
-    vocabulary: &Vocabulary,
-    term: Term,
-    left: usize,
-) -> bool {
-    let longest_token = vocabulary.spelling(false).trie.depth.max(1);
-    automaton.terms.shortest(term) as usize > left.saturating_mul(longest_token)
+    let fits = distance as usize <= left
+        && lifted.longest_token(distance).is_some_and(|most| text.len() <= most);
+    Ok(fits.then_some(next))
 }

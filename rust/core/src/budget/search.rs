@@ -1,46 +1,13 @@
-//! Searches in tokens: those that follow a state, and the fewest that end it.
+//! Searches for the fewest tokens that end a state.
 
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
 use super::Start;
+use super::successors::for_each_successor;
 use crate::automaton::Automaton;
-use crate::error::Limited;
-use crate::mask::walk;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::trie::ROOT;
-
-/// Calls `visit` with each token that may follow `start`, and the state that it leads to.
-/// `keep` sees a token's length and what remains after it, and may cut it off with all longer ones.
-pub(super) fn for_each_successor(
-    automaton: &mut Automaton,
-    vocabulary: &Vocabulary,
-    (term, is_opening): Start,
-    keep: impl Fn(usize, u32) -> bool,
-    mut visit: impl FnMut(&mut Automaton, u32, Start) -> Limited<()>,
-) -> Limited<()> {
-    let spelling = vocabulary.spelling(is_opening);
-    let by_terminal = automaton.terminal_tokens(term)?;
-    for &token in &by_terminal {
-        let text = spelling.text(token);
-        let next = automaton.next_by_token(term, token, text)?;
-        visit(automaton, token, (next, is_opening && text.is_none()))?;
-    }
-    let mut visit_node = |automaton: &mut Automaton, node, next| {
-        let tokens = spelling.trie.tokens_at(node);
-        for token in tokens.iter().filter(|token| by_terminal.binary_search(token).is_err()) {
-            let length = spelling.text(*token).map_or(0, <[u8]>::len);
-            if !keep(length, automaton.terms.shortest(next)) {
-                return Ok(false);
-            }
-            visit(automaton, *token, (next, false))?;
-        }
-        Ok(true)
-    };
-    visit_node(automaton, ROOT, term)?;
-    walk(automaton, &spelling.trie, ROOT, term, visit_node)
-}
 
 /// Searches breadth first for a complete text of at most `most` tokens. Returns the tokens that
 /// got nearest to an end before the work ran out, and the state after them.

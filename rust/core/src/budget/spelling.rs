@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::automaton::Symbol;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::trie::{ROOT, Trie};
+use crate::vocabulary::trie::{NodeId, ROOT, Trie};
 
 /// From one position: the tokens that are needed, the first of them, and where that one ends.
 type Best = Option<(u32, u32, u32)>;
@@ -23,11 +23,7 @@ fn best_from<S: Copy + Into<Symbol>>(
     if let Symbol::Token(token) = symbols[start].into() {
         return option(token, start + 1);
     }
-    let nodes = symbols[start..].iter().scan(ROOT, |node, &symbol| {
-        let Symbol::Byte(byte) = symbol.into() else { return None };
-        *node = trie.child(*node, byte)?;
-        Some(*node)
-    });
+    let nodes = nodes_along(trie, &symbols[start..]);
     let ends = may_be_empty.then_some((ROOT, start)).into_iter().chain(nodes.zip(start + 1..));
     ends.filter_map(|(node, end)| option(*trie.tokens_at(node).first()?, end)).min()
 }
@@ -69,4 +65,25 @@ pub(crate) fn spell<S: Copy + Into<Symbol>>(
         at = end as usize;
     }
     Some(tokens)
+}
+
+/// How many tokens spell `symbols` if each is the longest that fits. That is seldom more than the
+/// fewest, and much quicker to find.
+pub(super) fn greedy_count(vocabulary: &Vocabulary, mut symbols: &[Symbol]) -> Option<u32> {
+    let (trie, mut count) = (&vocabulary.spelling(false).trie, 0);
+    while let Some(first) = symbols.first() {
+        let ends = nodes_along(trie, symbols).zip(1..);
+        let longest = ends.filter(|&(node, _)| !trie.tokens_at(node).is_empty()).last();
+        let length = if matches!(first, Symbol::Token(_)) { 1 } else { longest?.1 };
+        (symbols, count) = (&symbols[length..], count + 1);
+    }
+    Some(count)
+}
+
+fn nodes_along<S: Copy + Into<Symbol>>(trie: &Trie, symbols: &[S]) -> impl Iterator<Item = NodeId> {
+    symbols.iter().scan(ROOT, |node, &symbol| {
+        let Symbol::Byte(byte) = symbol.into() else { return None };
+        *node = trie.child(*node, byte)?;
+        Some(*node)
+    })
 }

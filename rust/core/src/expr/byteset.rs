@@ -115,6 +115,18 @@ impl FromIterator<u8> for ByteSet {
     }
 }
 
+/// Ranges of bytes, with those of ordinary text first.
+const BY_PREFERENCE: [(u8, u8); 5] =
+    [(b' ', b' '), (b'a', b'z'), (b'0', b'9'), (b'!', b'~'), (0, 255)];
+
+/// The byte from `first` to `last` that a completion would choose, after its rank.
+#[inline]
+pub(crate) fn most_ordinary(first: u8, last: u8) -> (usize, u8) {
+    let rank =
+        BY_PREFERENCE.iter().position(|range| first <= range.1 && range.0 <= last).unwrap_or(0);
+    (rank, first.max(BY_PREFERENCE[rank].0))
+}
+
 /// A partition of the bytes into ranges, each of which every state treats alike.
 #[derive(Debug, Clone)]
 pub(crate) struct ByteClasses {
@@ -131,13 +143,13 @@ impl ByteClasses {
             class_of[byte] = class_of[byte - 1] + u8::from(starts.contains(byte as u8));
         }
         let mut seen = ByteSet::default();
-        let by_preference = [b' '..=b' ', b'a'..=b'z', b'0'..=b'9', b'!'..=b'~', 0..=255];
-        let examples = by_preference.into_iter().flatten().filter(|&byte| {
-            let class = class_of[usize::from(byte)];
-            let is_new = !seen.contains(class);
-            seen.insert(class);
-            is_new
-        });
+        let examples =
+            BY_PREFERENCE.into_iter().flat_map(|(first, last)| first..=last).filter(|&byte| {
+                let class = class_of[usize::from(byte)];
+                let is_new = !seen.contains(class);
+                seen.insert(class);
+                is_new
+            });
         ByteClasses { examples: examples.collect(), class_of }
     }
 

@@ -6,7 +6,7 @@ mod charset;
 mod components;
 
 pub(crate) use arena::{Expr, ExprId, Exprs, TokenName, TokenPattern};
-pub(crate) use byteset::{ByteClasses, ByteRange, ByteSet};
+pub(crate) use byteset::{ByteClasses, ByteRange, ByteSet, most_ordinary};
 pub(crate) use charset::CharSet;
 pub(crate) use components::for_each_component;
 

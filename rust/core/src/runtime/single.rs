@@ -61,7 +61,7 @@ pub(super) struct Caches {
 impl Cache for Caches {
     #[inline]
     fn bytes(&self) -> usize {
-        self.masker.bytes() + self.plans.bytes + self.finishes.bytes() + self.outlines.bytes
+        self.masker.bytes() + self.plans.bytes() + self.finishes.bytes() + self.outlines.bytes
     }
 
     fn forget(&mut self) {
@@ -90,7 +90,7 @@ impl Single {
         let is_opening = vocabulary.spells_openings_apart();
         let plan = |budget| {
             self.with_planner(engine, |mut planner| {
-                planner.first_witness(vocabulary, place, is_opening, budget)
+                planner.first_witness((place, is_opening), budget)
             })
         };
         let state = State {
@@ -110,7 +110,7 @@ impl Single {
         let mut caches = lock(&self.generation.caches);
         let Caches { masker, plans, .. } = &mut *caches;
         masker.automaton.begin_step();
-        let outcome = work(Planner { masker, plans });
+        let outcome = work(Planner { masker, plans, context: engine.context() });
         let bytes = caches.bytes();
         drop(caches);
         engine.account(&*self.generation, bytes);
@@ -147,15 +147,20 @@ impl Machine for Single {
         left: Option<usize>,
         row: &mut [u32],
     ) -> Limited<()> {
-        let State { place, is_opening, .. } = *state;
-        let mask = self.with_planner(engine, |mut planner| match left {
-            Some(left) => planner.mask_within(engine.context(), place, is_opening, left - 1),
-            None => planner.masker.mask(engine.context(), place, is_opening),
+        let start = (state.place, state.is_opening);
+        let (mask, next_token) = self.with_planner(engine, |mut planner| {
+            let Some(left) = left else {
+                return Ok((planner.masker.mask(planner.context, start.0, start.1)?, None));
+            };
+            let (mask, is_whole) = planner.mask_within(start, left - 1)?;
+            Ok(match &state.witness {
+                _ if is_whole => (mask, None),
+                Some(witness) => (mask, witness.next_token()),
+                None => (mask, planner.own_next_token(start, left)?),
+            })
         })?;
         mask.write(row);
-        if let Some(token) = state.witness.as_ref().and_then(Witness::next_token) {
-            mask::set(row, token);
-        }
+        next_token.into_iter().for_each(|token| mask::set(row, token));
         Ok(())
     }
 
@@ -178,17 +183,18 @@ impl Machine for Single {
             let (is_opening, is_accepting) =
                 (state.is_opening && text.is_none(), automaton.terms.is_accepting(place));
             let mut next = State { place, is_opening, is_accepting, witness: None, ..*state };
-            let Some(left) = left.filter(|left| !planner.has_room(place, is_opening, left - 1))
-            else {
+            let Some(left) = left else { return Ok(Some(next)) };
+            if planner.has_room((place, is_opening), left - 1)? {
                 return Ok(Some(next));
-            };
-            next.witness = match state.witness.as_ref().and_then(|witness| witness.after(token)) {
-                None => planner.witness_within(vocabulary, place, is_opening, left - 1)?,
-                kept => kept,
+            }
+            let start = (state.place, state.is_opening);
+            next.witness = match &state.witness {
+                Some(witness) => witness.after(token),
+                None if planner.own_next_token(start, left)? != Some(token) => None,
+                None => planner.own_witness(start, left)?.and_then(|witness| witness.after(token)),
             };
             if let (None, Some(text)) = (&next.witness, text) {
-                let start = (state.place, state.is_opening);
-                next.witness = planner.witness_without_cap(vocabulary, start, text, left - 1)?;
+                next.witness = planner.witness_without_cap(start, text, left - 1)?;
             }
             Ok(next.witness.is_some().then_some(next))
         })
@@ -202,7 +208,7 @@ impl Machine for Single {
     ) -> Limited<Option<Witness>> {
         let (Some(left), None) = (left, &state.witness) else { return Ok(state.witness.clone()) };
         self.with_planner(engine, |mut planner| {
-            planner.witness_within(engine.vocabulary(), state.place, state.is_opening, left)
+            planner.own_witness((state.place, state.is_opening), left)
         })
     }
 

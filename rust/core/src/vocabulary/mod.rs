@@ -2,6 +2,7 @@
 
 mod huggingface;
 pub(crate) mod kinds;
+pub(crate) mod odd;
 pub(crate) mod outlines;
 mod terminals;
 pub(crate) mod trie;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use crate::error::limits;
 use crate::error::{Error, Result};
 use crate::expr::{Alphabet, ByteSet, CharSet, TokenSource};
+use odd::OddTokens;
 use outlines::Outlines;
 use terminals::Terminals;
 use trie::{ROOT, Trie};
@@ -34,6 +36,7 @@ pub(crate) struct Spelling {
     spans: Vec<Option<(u32, u32)>>,
     pub trie: Trie,
     pub outlines: Outlines,
+    pub odd: OddTokens,
     /// For each byte, the tokens that hold it after their first.
     holders: Vec<Vec<u32>>,
     longest_first: Vec<u32>,
@@ -70,7 +73,8 @@ impl Spelling {
         let mut longest_first: Vec<_> = sorted().map(|(text, t)| (text.len() as u32, t)).collect();
         longest_first.sort_unstable_by_key(|&(length, _)| std::cmp::Reverse(length));
         let longest_first = longest_first.into_iter().map(|(_, token)| token).collect();
-        Spelling { bytes, spans, trie, outlines, holders, longest_first }
+        let odd = OddTokens::new(by_id(), spans.len());
+        Spelling { bytes, spans, trie, outlines, odd, holders, longest_first }
     }
 
     /// The tokens that hold `byte` after their first.

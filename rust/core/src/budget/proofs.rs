@@ -1,0 +1,210 @@
+//! Shows that a state can end in so many tokens, by the cheapest means that will do.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Start;
+use super::spelling::{greedy_count, spell, token_count};
+use crate::automaton::{Automaton, Node, Symbol, Term};
+use crate::error::{Limited, limits};
+use crate::vocabulary::Vocabulary;
+
+/// A long completion is cut where a multiple of this many bytes is left. The states of one text
+/// then share all their pieces but the first, so that none costs more for what is still to come.
+const PIECE: u32 = if cfg!(test) { 6 } else { 256 };
+
+/// The count of a completion that can't be spelt, or is too long to write.
+const BEYOND: u32 = u32::MAX;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Method {
+    Greedy,
+    Fewest,
+}
+
+/// A completion: `head` at no more than a token a byte, and then `tail` in pieces.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Proof {
+    pub tokens: u32,
+    head: Term,
+    tail: Term,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Counts {
+    in_pieces: FxHashMap<(Term, Method), u32>,
+    /// Where bytes bound nothing, the tokens of a whole completion, if it can be spelt.
+    whole: FxHashMap<Start, Option<Arc<[u32]>>>,
+    whole_bytes: usize,
+    symbols: Vec<Symbol>,
+}
+
+impl Counts {
+    pub fn bytes(&self) -> usize {
+        self.in_pieces.len() * 24 + self.whole_bytes
+    }
+}
+
+pub(super) struct Prover<'a> {
+    pub automaton: &'a mut Automaton,
+    pub spellable: Option<Term>,
+    pub vocabulary: &'a Vocabulary,
+    pub counts: &'a mut Counts,
+}
+
+impl Prover<'_> {
+    /// Whether each byte of the completion is sure to take a token at most.
+    fn is_bounded_by_bytes(&self, (_, is_opening): Start) -> bool {
+        self.spellable.is_none() && !is_opening
+    }
+
+    /// A proof of at most `left` tokens. With `is_thrifty` it looks a little further than it must,
+    /// for one that will still do some steps later.
+    #[inline]
+    pub fn proof(&mut self, start: Start, left: usize, is_thrifty: bool) -> Limited<Option<Proof>> {
+        let (bytes, term) = (self.automaton.terms.shortest(start.0), start.0);
+        let within = |proof: Proof| {
+            (proof.tokens as usize <= left && proof.tokens != BEYOND).then_some(proof)
+        };
+        let by_bytes = within(Proof { tokens: bytes, head: term, tail: Term::END })
+            .filter(|_| self.is_bounded_by_bytes(start));
+        let longest_token = self.vocabulary.spelling(false).trie.depth.max(1);
+        if by_bytes.is_some() && !is_thrifty || bytes as usize > left.saturating_mul(longest_token)
+        {
+            return Ok(by_bytes);
+        }
+        if !self.is_bounded_by_bytes(start) {
+            let tokens = self.whole(start)?.map_or(BEYOND, |tokens| tokens.len() as u32);
+            return Ok(within(Proof { tokens, head: Term::END, tail: term }));
+        }
+        // States that differ only in their heads are many, and share their tails.
+        let (head, tail) = self.head_and_tail(term);
+        let tokens = self
+            .in_pieces(tail, Method::Greedy)?
+            .saturating_add(self.automaton.terms.shortest(head));
+        if let Some(proof) = within(Proof { tokens, head, tail }).or(by_bytes) {
+            return Ok(Some(proof));
+        }
+        let tail = self.core(term);
+        Ok(within(Proof { tokens: self.in_pieces(tail, Method::Fewest)?, head: Term::END, tail }))
+    }
+
+    /// The part of `term` that its completion is that of.
+    fn core(&self, mut term: Term) -> Term {
+        loop {
+            term = match self.automaton.terms.node(term) {
+                Node::Seq(head, tail) if self.automaton.terms.is_accepting(head) => tail,
+                _ => match self.automaton.only_shortest_option(term) {
+                    Some(option) => option,
+                    None => return term,
+                },
+            };
+        }
+    }
+
+    fn head_and_tail(&self, term: Term) -> (Term, Term) {
+        let core = self.core(term);
+        match self.automaton.terms.node(core) {
+            Node::Seq(head, tail) => (head, self.core(tail)),
+            _ => (Term::END, core),
+        }
+    }
+
+    /// Writes the first piece of the completion of `term`, and returns the state after it.
+    fn first_piece(&mut self, term: Term) -> Limited<Term> {
+        let (automaton, symbols) = (&mut *self.automaton, &mut self.counts.symbols);
+        let bytes = automaton.terms.shortest(term);
+        automaton.begin_completion(
+            term,
+            (bytes.saturating_sub(1) % PIECE + 1) as usize,
+            symbols,
+        )?;
+        if bytes <= PIECE {
+            return Ok(Term::END);
+        }
+        let rest = symbols.iter().try_fold(term, |term, &symbol| automaton.step(term, symbol))?;
+        Ok(self.core(rest))
+    }
+
+    #[inline]
+    fn in_pieces(&mut self, term: Term, method: Method) -> Limited<u32> {
+        match self.counts.in_pieces.get(&(term, method)) {
+            Some(&known) => Ok(known),
+            None => self.count_pieces(term, method),
+        }
+    }
+
+    #[inline(never)]
+    fn count_pieces(&mut self, mut term: Term, method: Method) -> Limited<u32> {
+        if self.automaton.terms.shortest(term) as usize > limits::WRITTEN_BYTES {
+            return Ok(BEYOND);
+        }
+        let mut pieces = smallvec::SmallVec::<[(Term, u32); 2]>::new();
+        let mut total = loop {
+            if self.automaton.terms.is_accepting(term) {
+                break 0;
+            }
+            if let Some(&known) = self.counts.in_pieces.get(&(term, method)) {
+                break known;
+            }
+            let rest = self.first_piece(term)?;
+            let count = match method {
+                Method::Greedy => greedy_count(self.vocabulary, &self.counts.symbols),
+                Method::Fewest => token_count(self.vocabulary, &self.counts.symbols),
+            };
+            pieces.push((std::mem::replace(&mut term, rest), count.unwrap_or(BEYOND)));
+        };
+        for (term, count) in pieces.into_iter().rev() {
+            total = total.saturating_add(count);
+            self.counts.in_pieces.insert((term, method), total);
+        }
+        Ok(total)
+    }
+
+    /// The fewest tokens that spell the completion of a state, uncut.
+    pub fn whole(&mut self, (term, is_opening): Start) -> Limited<Option<&Arc<[u32]>>> {
+        let (automaton, Counts { whole, whole_bytes, .. }) =
+            (&mut *self.automaton, &mut *self.counts);
+        let known = match whole.entry((term, is_opening)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(entry) => {
+                let term = self
+                    .spellable
+                    .map_or(Ok(term), |all| automaton.product(&[term, all], Term::DEAD))?;
+                let symbols = term.is_live().then(|| automaton.completion(term)).transpose()?;
+                let tokens =
+                    symbols.and_then(|symbols| spell(self.vocabulary, &symbols, is_opening));
+                *whole_bytes += 48 + tokens.as_ref().map_or(0, |tokens| tokens.len() * 4);
+                entry.insert(tokens.map(Arc::from))
+            }
+        };
+        Ok(known.as_ref())
+    }
+
+    /// The tokens of `proof`, which is that of `start`: all of them, or at least the first `count`.
+    pub fn tokens_of(
+        &mut self,
+        start: Start,
+        proof: Proof,
+        count: usize,
+    ) -> Limited<Option<Vec<u32>>> {
+        if !self.is_bounded_by_bytes(start) {
+            return Ok(self.whole(start)?.map(|tokens| tokens.to_vec()));
+        }
+        let (mut tokens, mut tail) = (Vec::new(), proof.tail);
+        // The head and the first piece are spelt together, which can only save a token.
+        let mut symbols = self.automaton.completion(proof.head)?;
+        while tokens.len() < count
+            && !(symbols.is_empty() && self.automaton.terms.is_accepting(tail))
+        {
+            tail = self.first_piece(tail)?;
+            symbols.append(&mut self.counts.symbols);
+            let Some(spelt) = spell(self.vocabulary, &symbols, false) else { return Ok(None) };
+            tokens.extend(spelt);
+            symbols.clear();
+        }
+        Ok(Some(tokens))
+    }
+}
