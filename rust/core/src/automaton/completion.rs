@@ -76,12 +76,8 @@ impl Automaton {
                     }
                     None => self.step_toward_end(term)?,
                 },
-                Node::Branch { edges, .. } => {
-                    let ways = terms.edges(edges).iter().map(|edge| {
-                        let (rank, byte) = most_ordinary(edge.first, edge.last);
-                        (terms.shortest(edge.target), rank, byte, edge.target)
-                    });
-                    let (.., byte, rest) = ways.min().ok_or(Exhausted)?;
+                Node::Branch { .. } => {
+                    let (byte, rest) = self.edge_toward_end(term).ok_or(Exhausted)?;
                     (Symbol::Byte(byte), rest)
                 }
                 _ => self.step_toward_end(term)?,
@@ -93,6 +89,16 @@ impl Automaton {
             pending.push((rest, 1));
         }
         self.spend(1 + symbols.len() / 4)
+    }
+
+    /// If `term` is a branch that is not accepting: the first byte of its completion, and the rest.
+    #[inline]
+    pub fn edge_toward_end(&self, term: Term) -> Option<(u8, Term)> {
+        let Node::Branch { edges, accepting: false } = self.terms.node(term) else { return None };
+        let ways = self.terms.edges(edges).iter().map(|edge| {
+            (self.terms.shortest(edge.target), most_ordinary(edge.first, edge.last), edge.target)
+        });
+        ways.min().map(|(_, (_, byte), rest)| (byte, rest))
     }
 
     /// The option of a choice that is shorter than all the others, if one is.

@@ -24,12 +24,20 @@ pub(super) enum Method {
     Fewest,
 }
 
-/// A completion: `head` at no more than a token a byte, and then `tail` in pieces.
+/// A completion: the first `head_bytes` of that of `head`, at no more than a token a byte, and then
+/// `tail` in pieces.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Proof {
     pub tokens: u32,
     head: Term,
+    head_bytes: u32,
     tail: Term,
+}
+
+impl Proof {
+    fn by_tail(tokens: u32, tail: Term) -> Self {
+        Proof { tokens, head: Term::END, head_bytes: 0, tail }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -68,8 +76,9 @@ impl Prover<'_> {
         let within = |proof: Proof| {
             (proof.tokens as usize <= left && proof.tokens != BEYOND).then_some(proof)
         };
-        let by_bytes = within(Proof { tokens: bytes, head: term, tail: Term::END })
-            .filter(|_| self.is_bounded_by_bytes(start));
+        let by_bytes =
+            within(Proof { tokens: bytes, head: term, head_bytes: bytes, tail: Term::END })
+                .filter(|_| self.is_bounded_by_bytes(start));
         let longest_token = self.vocabulary.spelling(false).trie.depth.max(1);
         if by_bytes.is_some() && !is_thrifty || bytes as usize > left.saturating_mul(longest_token)
         {
@@ -77,18 +86,16 @@ impl Prover<'_> {
         }
         if !self.is_bounded_by_bytes(start) {
             let tokens = self.whole(start)?.map_or(BEYOND, |tokens| tokens.len() as u32);
-            return Ok(within(Proof { tokens, head: Term::END, tail: term }));
+            return Ok(within(Proof::by_tail(tokens, term)));
         }
         // States that differ only in their heads are many, and share their tails.
-        let (head, tail) = self.head_and_tail(term);
-        let tokens = self
-            .in_pieces(tail, Method::Greedy)?
-            .saturating_add(self.automaton.terms.shortest(head));
-        if let Some(proof) = within(Proof { tokens, head, tail }).or(by_bytes) {
+        let (head, head_bytes, tail) = self.head_and_tail(term);
+        let tokens = self.in_pieces(tail, Method::Greedy)?.saturating_add(head_bytes);
+        if let Some(proof) = within(Proof { tokens, head, head_bytes, tail }).or(by_bytes) {
             return Ok(Some(proof));
         }
-        let tail = self.core(term);
-        Ok(within(Proof { tokens: self.in_pieces(tail, Method::Fewest)?, head: Term::END, tail }))
+        let core = self.core(term);
+        Ok(within(Proof::by_tail(self.in_pieces(core, Method::Fewest)?, core)))
     }
 
     /// The part of `term` that its completion is that of.
@@ -104,12 +111,17 @@ impl Prover<'_> {
         }
     }
 
-    fn head_and_tail(&self, term: Term) -> (Term, Term) {
-        let core = self.core(term);
-        match self.automaton.terms.node(core) {
-            Node::Seq(head, tail) => (head, self.core(tail)),
-            _ => (Term::END, core),
+    fn head_and_tail(&self, term: Term) -> (Term, u32, Term) {
+        let (core, terms) = (self.core(term), &self.automaton.terms);
+        if let Node::Seq(head, tail) = terms.node(core) {
+            return (head, terms.shortest(head), self.core(tail));
         }
+        // A literal holds its tail in its edges.
+        let rests = std::iter::successors(Some(core), |&rest| {
+            Some(self.automaton.edge_toward_end(rest)?.1)
+        });
+        let (bytes, rest) = (0..=PIECE).zip(rests).last().unwrap_or((0, core));
+        (core, bytes, self.core(rest))
     }
 
     /// Writes the first piece of the completion of `term`, and returns the state after it.
@@ -195,7 +207,9 @@ impl Prover<'_> {
         }
         let (mut tokens, mut tail) = (Vec::new(), proof.tail);
         // The head and the first piece are spelt together, which can only save a token.
-        let mut symbols = self.automaton.completion(proof.head)?;
+        let (mut symbols, head_bytes) = (Vec::new(), proof.head_bytes as usize);
+        self.automaton.begin_completion(proof.head, head_bytes, &mut symbols)?;
+        symbols.truncate(head_bytes);
         while tokens.len() < count
             && !(symbols.is_empty() && self.automaton.terms.is_accepting(tail))
         {

@@ -9,9 +9,9 @@ use super::Start;
 use crate::automaton::{Automaton, Node, Term};
 use crate::error::Limited;
 use crate::mask::walk;
-use crate::vocabulary::Vocabulary;
 use crate::vocabulary::odd::is_plain_byte;
 use crate::vocabulary::trie::{NodeId, ROOT};
+use crate::vocabulary::{Spelling, Vocabulary};
 
 /// A smaller subtree is quicker to walk than to ask about.
 const WORTH_SKIPPING: usize = if cfg!(test) { 2 } else { 12 };
@@ -65,7 +65,7 @@ impl Steadiness {
         (self.by_state.len() + self.by_body.len()) * 16
     }
 
-    /// As `for_each_successor`, in groups. An odd token may come twice.
+    /// As `for_each_successor`, in groups. A token may come twice.
     pub fn for_each_group(
         &mut self,
         automaton: &mut Automaton,
@@ -88,6 +88,13 @@ impl Steadiness {
             );
         }
         let (spelling, mut has_skipped) = (vocabulary.spelling(is_opening), false);
+        if !self.is_steady(automaton, term)?
+            && by_outlines(automaton, spelling, term, &mut |tokens, state| {
+                visit(Group::All(tokens), (state, false))
+            })?
+        {
+            return Ok(());
+        }
         let (trie, odd) = (&spelling.trie, &spelling.odd.trie);
         let mut visit_node = |automaton: &mut Automaton, node: NodeId, state| {
             let (own, all) = (trie.tokens_at(node), trie.tokens_from(node));
@@ -134,6 +141,56 @@ impl Steadiness {
         self.by_state.insert(state, is_steady);
         Ok(is_steady)
     }
+}
+
+/// Visits the tokens by their outlines, if `term` takes letters alike. It gives up, and says so,
+/// where that would mean reading too many tokens singly.
+fn by_outlines(
+    automaton: &mut Automaton,
+    spelling: &Spelling,
+    term: Term,
+    visit: &mut impl FnMut(&[u32], Term),
+) -> Limited<bool> {
+    let (outlines, trie) = (&spelling.outlines, &spelling.outlines.trie);
+    if !automaton.takes_whole(term, outlines.letters()[0])? {
+        return Ok(false);
+    }
+    let (mut pending, mut doubtful, mut doubtful_count) = (vec![(ROOT, term)], Vec::new(), 0);
+    let mut steps = FxHashMap::default();
+    while let Some((outline, state)) = pending.pop() {
+        automaton.spend(1)?;
+        if let own @ [_, ..] = trie.tokens_at(outline) {
+            visit(own, state);
+        }
+        let first_bytes = automaton.first_bytes(state)?;
+        for (label, child) in trie.children(outline) {
+            let range = outlines.range(label);
+            let (next, is_whole) = match steps.get(&(state, label)) {
+                _ if !first_bytes.meets(range) => continue,
+                Some(&known) => known,
+                None => {
+                    *steps.entry((state, label)).or_insert(automaton.next_in_range(state, range)?)
+                }
+            };
+            if !is_whole {
+                doubtful.push(child);
+                doubtful_count += trie.tokens_from(child).len();
+            } else if next.is_live() {
+                pending.push((child, next));
+            }
+        }
+        if doubtful_count > trie.tokens_from(ROOT).len() / 4 {
+            return Ok(false);
+        }
+    }
+    automaton.spend(doubtful_count / 4)?;
+    for &token in doubtful.into_iter().flat_map(|outline| trie.tokens_from(outline)) {
+        match automaton.run(term, spelling.text(token).unwrap_or_default())? {
+            Term::DEAD => {}
+            next => visit(&[token], next),
+        }
+    }
+    Ok(true)
 }
 
 /// Whether each plain character is a whole text of `body`, or begins none.

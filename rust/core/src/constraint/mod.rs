@@ -150,7 +150,7 @@ impl Constraint {
 
     /// The texts that satisfy some part.
     pub fn any_of(parts: &[&Constraint]) -> Result<Self> {
-        Self::joined(parts, Exprs::alt)
+        Self::joined(parts, Exprs::factored_alt)
     }
 
     /// A text of each part, one after the other.

@@ -233,6 +233,27 @@ impl Exprs {
         self.alt(forks.swap_remove(0).1)
     }
 
+    /// One of `options`. Those that begin alike, as the calls of many tools do, are read as one
+    /// for as long as they agree.
+    pub fn factored_alt(&mut self, options: Vec<ExprId>) -> ExprId {
+        let sequences = options.into_iter().map(|option| self.in_sequence(option, 100)).collect();
+        self.prefix_tree(sequences)
+    }
+
+    /// The parts of `root`, with its first sequences and rules opened in at most so many `steps`.
+    pub fn in_sequence(&self, root: ExprId, steps: usize) -> Vec<ExprId> {
+        let (mut parts, mut pending) = (Vec::new(), vec![root]);
+        for _ in 0..steps {
+            let Some(part) = pending.pop() else { break };
+            match self[part] {
+                Expr::Seq(_) | Expr::Rule(_) => pending.extend(self.parts(part).iter().rev()),
+                _ => parts.push(part),
+            }
+        }
+        parts.extend(pending.into_iter().rev());
+        parts
+    }
+
     /// Copies `root` out of another arena.
     pub fn import(&mut self, source: &Exprs, root: ExprId) -> ExprId {
         self.import_with(source, root, |exprs, set| exprs.class(set.clone()))

@@ -86,7 +86,7 @@ pub(crate) fn with_count_beside(source: &Exprs, root: ExprId) -> Option<(Exprs, 
     }
     let mut exprs = Exprs::default();
     let root = exprs.import(source, root);
-    let parts = in_sequence(&exprs, root)?;
+    let parts = exprs.in_sequence(root, MOST_EXPRS);
     let repeat = |(at, &part): (usize, &ExprId)| match exprs[part] {
         Expr::Repeat { body, min, max } if holds_wide_class(&exprs, body) => {
             Some((max.unwrap_or(min), at, body, min, max))
@@ -132,19 +132,6 @@ fn holds_wide_class(exprs: &Exprs, body: ExprId) -> bool {
     exprs.reachable(body).into_iter().any(|id| {
         matches!(&exprs[id], Expr::Class(set) if set.ranges().iter().map(size).sum::<u32>() >= WIDE)
     })
-}
-
-/// The parts of `root`, with sequences and rules opened.
-fn in_sequence(exprs: &Exprs, root: ExprId) -> Option<Vec<ExprId>> {
-    let (mut parts, mut pending) = (Vec::new(), vec![root]);
-    for _ in 0..MOST_EXPRS {
-        let Some(part) = pending.pop() else { return Some(parts) };
-        match exprs[part] {
-            Expr::Seq(_) | Expr::Rule(_) => pending.extend(exprs.parts(part).iter().rev()),
-            _ => parts.push(part),
-        }
-    }
-    None
 }
 
 /// The non-empty texts of `expr` with a mark after their first character, and whether it has the
