@@ -36,6 +36,12 @@ impl Expansions {
         self.slots.len() * 4 + self.found.len() * size_of::<Expansion>() + self.items.len() * 8
     }
 
+    pub fn reserve(&mut self, term_count: usize, room: usize) {
+        self.slots.resize(term_count + room, 0);
+        self.found.reserve(room / 2);
+        self.items.reserve(room);
+    }
+
     #[inline]
     pub fn get(&self, term: Term) -> Option<&Expansion> {
         self.found.get(self.slots.get(term.index())?.wrapping_sub(1) as usize)
@@ -65,6 +71,11 @@ impl Automaton {
     pub fn peek_first_bytes(&mut self, term: Term) -> Limited<ByteSet> {
         match self.terms.node(term) {
             Node::Branch { .. } => self.first_bytes_of_head(term),
+            Node::Seq(head, _)
+                if matches!(self.terms.node(head), Node::Branch { accepting: false, .. }) =>
+            {
+                self.first_bytes_of_head(head)
+            }
             _ => self.first_bytes(term),
         }
     }
@@ -89,7 +100,9 @@ impl Automaton {
         }
         let expansion = Expansion { items, first_bytes };
         let Expansions { slots, found, .. } = &mut self.expansions;
-        slots.resize(self.terms.len(), 0);
+        if slots.len() <= term.index() {
+            slots.resize(self.terms.len() + 64, 0);
+        }
         found.push(expansion);
         slots[term.index()] = found.len() as u32;
         Ok(expansion)

@@ -77,6 +77,16 @@ impl Default for Automaton {
 }
 
 impl Automaton {
+    /// A copy with room for the states of a first text, so that no step waits for a table to grow.
+    pub fn with_room(&self) -> Self {
+        let room = (self.terms.len() / 2).clamp(400, 4000);
+        let mut copy = self.clone();
+        copy.terms.reserve(room);
+        copy.expansions.reserve(self.terms.len(), room);
+        copy.transitions.reserve(self.terms.len(), room);
+        copy
+    }
+
     /// Starts the count of work afresh.
     #[inline]
     pub fn begin_step(&mut self) {

@@ -29,6 +29,14 @@ impl Automaton {
         (traits.product_depth == 1 && !traits.tokens).then_some((kept, none))
     }
 
+    /// Whether taking `none`, which holds no product, out of `kept` leaves its length as it is,
+    /// and needs no search: every excluded text is longer than the shortest that is kept.
+    #[inline]
+    pub fn ends_before(&self, kept: Term, none: Term) -> bool {
+        let (kept, also) = self.as_exclusion(kept).unwrap_or((kept, Term::DEAD));
+        self.terms.shortest(kept) < self.terms.shortest(none).min(self.terms.shortest(also))
+    }
+
     pub(super) fn operands(&self, term: Term) -> (TermList, Term) {
         match self.terms.node(term) {
             Node::Product { all, none } => (self.terms.list(all).into(), none),

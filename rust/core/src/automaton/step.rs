@@ -41,6 +41,12 @@ impl Transitions {
         (self.slots.len() + self.rows.len()) * 4 + self.links.len() * size_of::<Link>()
     }
 
+    pub fn reserve(&mut self, term_count: usize, room: usize) {
+        self.slots.resize(term_count + room, 0);
+        self.links.reserve(2 * room);
+        self.rows.reserve(8 * room);
+    }
+
     #[inline]
     fn chain(links: &[Link], slot: u32) -> impl Iterator<Item = &Link> {
         let link = |slot: u32| links.get(slot.wrapping_sub(1) as usize);

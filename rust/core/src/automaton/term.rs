@@ -167,6 +167,12 @@ impl Terms {
         }
     }
 
+    pub(super) fn reserve(&mut self, room: usize) {
+        self.infos.reserve_exact(room);
+        self.lists.reserve_exact(room);
+        self.table.reserve(room, |term| widen(self.infos[term.index()].hash));
+    }
+
     pub(super) fn len(&self) -> usize {
         self.infos.len()
     }

@@ -41,6 +41,9 @@ impl Masker {
     }
 
     pub(super) fn product_mask(&mut self, context: Context, term: Term) -> Limited<Mask> {
+        if let Some(mask) = self.threatened_mask(context, term)? {
+            return Ok(mask);
+        }
         let trie = &context.vocabulary.spelling(false).trie;
         let mut mask;
         let is_worth_keeping = match self.nearest_reference(trie, term)? {
@@ -71,6 +74,9 @@ impl Masker {
 
     pub(super) fn plain_mask(&mut self, context: Context, term: Term) -> Limited<Mask> {
         let (spelling, mut mask) = (context.vocabulary.spelling(false), Mask::default());
+        if self.automaton.as_exclusion(term).is_some() {
+            return self.calm_mask(&spelling.trie, term);
+        }
         mask.admit(spelling.trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
         self.add_plainly(context, spelling, ROOT, term, &mut mask)?;
         Ok(mask)

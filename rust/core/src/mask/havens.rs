@@ -54,6 +54,10 @@ impl Havens {
             let (body, room) = match automaton.terms.node(head) {
                 Node::Repeat { body, max, .. } => (body, max),
                 Node::Branch { .. } if tail == state => (head, UNBOUNDED),
+                Node::Product { .. } if head == state => {
+                    widest = steady_letters(automaton, state)?;
+                    continue;
+                }
                 _ => continue,
             };
             let kinds = match self.rounds.get(&body) {
@@ -71,6 +75,17 @@ impl Havens {
         self.by_state.insert(state, widest);
         Ok(widest)
     }
+}
+
+/// The letters that leave `state` as it is, as they do a ban's inside a harmless word.
+fn steady_letters(automaton: &mut Automaton, state: Term) -> Limited<Haven> {
+    let mut kinds = Kinds::default();
+    for [first, last] in [*b"az", *b"AZ"] {
+        if automaton.next_in_range(state, ByteRange { first, last })? == (state, true) {
+            kinds = kinds.with(Kinds::of_byte(first));
+        }
+    }
+    Ok(Haven { kinds, room: UNBOUNDED, distance: automaton.terms.shortest(state) })
 }
 
 fn whole_rounds(automaton: &mut Automaton, body: Term) -> Limited<Kinds> {

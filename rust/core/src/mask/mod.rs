@@ -1,6 +1,7 @@
 //! Where an automaton meets a vocabulary. A mask is worked out once for each state, and then out
 //! of parts that other states have already paid for.
 
+mod bans;
 mod capped;
 mod difference;
 mod exclusions;
@@ -9,6 +10,7 @@ mod havens;
 mod loops;
 mod prepare;
 mod recipe;
+mod refusals;
 mod shared;
 mod skim;
 mod sweep;
@@ -54,10 +56,12 @@ pub(crate) struct Masker {
     /// The shared id of each loop's body.
     shapes: FxHashMap<Term, u64>,
     references: Vec<difference::Reference>,
+    refusals: refusals::KnownRefusals,
     havens: havens::Havens,
     range_steps: skim::RangeSteps,
     spare_agenda: gather::Agenda,
-    spare_tokens: Vec<u32>,
+    /// Empty, and kept for their buffers.
+    spare_masks: [Mask; 2],
 }
 
 impl Masker {
@@ -65,16 +69,17 @@ impl Masker {
         Masker {
             automaton,
             spellable,
-            masks: FxHashMap::with_capacity_and_hasher(100, Default::default()),
-            item_masks: FxHashMap::default(),
+            masks: FxHashMap::with_capacity_and_hasher(200, Default::default()),
+            item_masks: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             uncapped_masks: FxHashMap::default(),
             mask_bytes: 0,
             shapes: FxHashMap::default(),
             references: Vec::new(),
+            refusals: Default::default(),
             havens: Default::default(),
             range_steps: Default::default(),
             spare_agenda: Default::default(),
-            spare_tokens: Vec::new(),
+            spare_masks: Default::default(),
         }
     }
 
@@ -84,7 +89,7 @@ impl Masker {
             + self.mask_bytes
             + self.havens.bytes()
             + self.range_steps.bytes()
-            + self.spare_tokens.capacity() * 4
+            + self.spare_masks.iter().map(Mask::bytes).sum::<usize>()
     }
 
     /// Drops all that can be computed again. States stay valid.
@@ -144,9 +149,9 @@ impl Masker {
     }
 
     fn union_of_items(&mut self, context: Context, term: Term, is_opening: bool) -> Limited<Mask> {
-        let spelling = context.vocabulary.spelling(is_opening);
-        let mut mask = Mask::default();
-        let mut part = Mask { tokens: std::mem::take(&mut self.spare_tokens), ..Mask::default() };
+        let (spelling, word_count) =
+            (context.vocabulary.spelling(is_opening), context.vocabulary.mask_words());
+        let [mut mask, mut part] = std::mem::take(&mut self.spare_masks);
         mask.admit(spelling.trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
         for index in self.automaton.items(term)? {
             let item = self.automaton.item(index);
@@ -154,27 +159,27 @@ impl Masker {
                 mask.include(known);
                 continue;
             }
-            part.tokens.clear();
-            part.layers.clear();
-            part.farthest = 0;
             self.gather(context, spelling, item, &mut part)?;
-            let word_count = context.vocabulary.mask_words();
-            let kept = if !part.cleared.is_empty() {
-                let bits = context.shared.bits_of(&part, word_count);
-                part.cleared.clear();
-                Mask::of_bits(bits, part.farthest)
-            } else if part.tokens.len() >= WORTH_KEEPING || !part.layers.is_empty() {
-                context.shared.compact_copy(&part, word_count)
-            } else {
+            if part.tokens.len() < WORTH_KEEPING
+                && part.layers.is_empty()
+                && part.cleared.is_empty()
+            {
                 mask.include(&part);
-                continue;
-            };
-            mask.include(&kept);
-            self.mask_bytes += kept.bytes();
-            self.item_masks.insert((item, is_opening), kept);
+            } else {
+                let kept = match part.cleared[..] {
+                    [] => context.shared.compact_copy(&mut part, word_count),
+                    _ => Mask::of_bits(context.shared.bits_of(&part, word_count), part.farthest),
+                };
+                mask.include(&kept);
+                self.mask_bytes += kept.bytes();
+                self.item_masks.insert((item, is_opening), kept);
+            }
+            part.empty();
         }
-        self.spare_tokens = part.tokens;
-        Ok(mask)
+        let whole = context.shared.compact_copy(&mut mask, word_count);
+        mask.empty();
+        self.spare_masks = [mask, part];
+        Ok(whole)
     }
 
     fn add_terminals(&mut self, term: Term, mask: &mut Mask) -> Limited<()> {

@@ -48,6 +48,23 @@ impl Mask {
             && self.tokens.len() + self.cleared.len() <= Self::LOOSE_TOKENS
     }
 
+    pub fn empty(&mut self) {
+        self.layers.clear();
+        self.tokens.clear();
+        self.cleared.clear();
+        self.farthest = 0;
+    }
+
+    /// Drops the single tokens that a layer has, if that may spare it a bitmask of its own.
+    pub fn drop_repeats(&mut self) {
+        let Mask { layers, tokens, .. } = self;
+        if (1..=Self::LAYERS).contains(&layers.len())
+            && (Self::LOOSE_TOKENS..8 * Self::LOOSE_TOKENS).contains(&tokens.len())
+        {
+            tokens.retain(|&token| !layers.iter().any(|layer| layer.contains(token)));
+        }
+    }
+
     /// Adds `tokens`, after which a completion of `distance` bytes exists.
     #[inline]
     pub fn admit(&mut self, tokens: &[u32], distance: u32) {

@@ -102,11 +102,12 @@ impl SharedMasks {
     }
 
     /// `mask` in a form that is quick to write, and small unless it is shared.
-    pub fn compact(&self, mask: Mask, word_count: usize) -> Mask {
-        if mask.is_quick_to_write() { mask } else { self.compact_copy(&mask, word_count) }
+    pub fn compact(&self, mut mask: Mask, word_count: usize) -> Mask {
+        if mask.is_quick_to_write() { mask } else { self.compact_copy(&mut mask, word_count) }
     }
 
-    pub(super) fn compact_copy(&self, mask: &Mask, word_count: usize) -> Mask {
+    pub(super) fn compact_copy(&self, mask: &mut Mask, word_count: usize) -> Mask {
+        mask.drop_repeats();
         if mask.is_quick_to_write() {
             return mask.clone();
         }

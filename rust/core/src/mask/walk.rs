@@ -21,11 +21,7 @@ pub(crate) fn walk(
     let mut visited = 0;
     while let Some((node, term)) = pending.pop() {
         visited += 1;
-        let first_bytes = automaton.first_bytes(term)?;
-        for (label, child) in trie.children(node) {
-            if !first_bytes.contains(label) {
-                continue;
-            }
+        for (label, child) in trie.children_among(node, automaton.peek_first_bytes(term)?) {
             let next = automaton.next(term, label)?;
             if next.is_live() && visit(automaton, child, next)? && !trie.is_leaf(child) {
                 pending.push((child, next));

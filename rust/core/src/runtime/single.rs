@@ -25,7 +25,7 @@ impl Compiled {
     pub fn generation(&self, engine: &Engine) -> Arc<Generation<Caches>> {
         let Lowered { automaton, spellable, .. } = &*self.lowered;
         let fresh = || Caches {
-            masker: Masker::new(automaton.clone(), *spellable),
+            masker: Masker::new(automaton.with_room(), *spellable),
             plans: Plans::default(),
             finishes: Finishes::default(),
             outlines: Outlines::default(),

@@ -8,7 +8,7 @@ use crate::expr::ByteSet;
 pub(crate) struct Kinds(u64);
 
 const KIND_OF_ASCII: [u8; 128] = {
-    let (mut kinds, mut byte, mut next) = ([0; 128], 0u8, 6);
+    let (mut kinds, mut byte, mut next) = ([0; 128], 0u8, FIRST_SINGLE as u8 - 1);
     while byte < 128 {
         kinds[byte as usize] = match byte {
             b'a'..=b'z' => 2,
@@ -23,6 +23,18 @@ const KIND_OF_ASCII: [u8; 128] = {
         byte += 1;
     }
     kinds
+};
+
+/// The kinds below this hold several bytes.
+const FIRST_SINGLE: u32 = 7;
+
+const BYTE_OF_KIND: [u8; 64] = {
+    let (mut bytes, mut byte) = ([0; 64], 0u8);
+    while byte < 128 {
+        bytes[KIND_OF_ASCII[byte as usize] as usize] = byte;
+        byte += 1;
+    }
+    bytes
 };
 
 impl Kinds {
@@ -46,6 +58,14 @@ impl Kinds {
     pub fn covered_by(bytes: ByteSet) -> Self {
         let missing = (0..128).filter(|&byte| !bytes.contains(byte)).map(Self::of_byte);
         Kinds(!missing.fold(Self::NON_ASCII.with(Self::MALFORMED), Self::with).0)
+    }
+
+    /// The bytes, if each kind is a single one.
+    pub fn single_bytes(self) -> Option<impl Iterator<Item = u8>> {
+        let rests = std::iter::successors(Some(self.0), |rest| Some(rest & rest.wrapping_sub(1)));
+        let kinds = rests.take_while(|&rest| rest != 0).map(u64::trailing_zeros);
+        (self.0.trailing_zeros() >= FIRST_SINGLE)
+            .then(|| kinds.map(|kind| BYTE_OF_KIND[kind as usize]))
     }
 
     /// Roughly how much of a vocabulary is made of these.

@@ -11,14 +11,24 @@ use crate::sync::unique_id;
 pub(crate) type NodeId = u32;
 pub(crate) const ROOT: NodeId = 0;
 
+/// So many labels fill a node to half a cache line.
+const LABELS_IN_NODE: usize = if cfg!(test) { 2 } else { 10 };
+
 /// Tokens are sorted by key, so those of a subtree are one stretch, its root's own first.
-#[derive(Debug, Clone, Copy)]
+///
+/// A walk mostly waits for memory. So a node repeats its first token and its children's labels,
+/// and a step down reads nothing else.
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(align(32))]
 struct Node {
     first_child: u32,
-    child_count: u32,
     tokens_start: u32,
     own_end: u32,
     tokens_end: u32,
+    first_token: u32,
+    child_count: u16,
+    /// Unless there are too many.
+    child_labels: [u8; LABELS_IN_NODE],
 }
 
 /// A node in the order of the keys, with all that a pass over most of the trie reads.
@@ -70,11 +80,11 @@ impl Trie {
             entries.into_iter().map(|(key, t)| (opening(key), key, t)).collect();
         entries.sort_unstable();
         let unbuilt = |start: usize, end: usize| Node {
-            first_child: 0,
-            child_count: 0,
             tokens_start: start as u32,
             own_end: start as u32,
             tokens_end: end as u32,
+            first_token: entries.get(start).map_or(0, |entry| entry.2),
+            ..Node::default()
         };
         let (mut nodes, mut labels) = (vec![unbuilt(0, entries.len())], vec![0]);
         nodes.reserve(entries.len() * 5 / 2);
@@ -96,7 +106,12 @@ impl Trie {
                 start += count;
             }
             nodes[index].first_child = first_child as u32;
-            nodes[index].child_count = (nodes.len() - first_child) as u32;
+            nodes[index].child_count = (nodes.len() - first_child) as u16;
+            nodes[index]
+                .child_labels
+                .iter_mut()
+                .zip(&labels[first_child..])
+                .for_each(|(a, b)| *a = *b);
             pending.extend((first_child..nodes.len()).rev().map(|child| (child, depth + 1)));
         }
         nodes.shrink_to_fit();
@@ -104,8 +119,8 @@ impl Trie {
         for (index, node) in nodes.iter().enumerate().rev() {
             let has_key = node.own_end > node.tokens_start;
             let own = has_key.then(|| Kinds::of_key(entries[node.tokens_start as usize].1));
-            let children =
-                node.first_child as usize..(node.first_child + node.child_count) as usize;
+            let children = node.first_child as usize
+                ..node.first_child as usize + usize::from(node.child_count);
             summaries[index] =
                 children.fold((own.unwrap_or_default(), 0), |(kinds, height), child| {
                     let below = summaries[child].0.with(Kinds::of_byte(labels[child]));
@@ -159,7 +174,16 @@ impl Trie {
     #[inline]
     fn child_range(&self, node: NodeId) -> Range<u32> {
         let Node { first_child, child_count, .. } = self.nodes[node as usize];
-        first_child..first_child + child_count
+        first_child..first_child + u32::from(child_count)
+    }
+
+    #[inline]
+    fn child_labels(&self, node: NodeId) -> &[u8] {
+        let node = &self.nodes[node as usize];
+        let count = usize::from(node.child_count);
+        node.child_labels
+            .get(..count)
+            .unwrap_or_else(|| &self.labels[node.first_child as usize..][..count])
     }
 
     #[inline]
@@ -172,6 +196,12 @@ impl Trie {
     pub fn stays_within(&self, node: NodeId, kinds: Kinds, length: u32) -> bool {
         let (below, height) = self.summaries[node as usize];
         below.are_among(kinds) && height <= length
+    }
+
+    /// The kinds of bytes below `node`.
+    #[inline]
+    pub fn kinds_below(&self, node: NodeId) -> Kinds {
+        self.summaries[node as usize].0
     }
 
     /// The length of the longest path down from `node`.
@@ -188,8 +218,7 @@ impl Trie {
     /// Each child with its label, in order.
     #[inline]
     pub fn children(&self, node: NodeId) -> impl Iterator<Item = (u8, NodeId)> {
-        let range = self.child_range(node);
-        self.labels[range.start as usize..range.end as usize].iter().copied().zip(range)
+        self.child_labels(node).iter().copied().zip(self.child_range(node))
     }
 
     /// The children whose labels are in `bytes`.
@@ -199,23 +228,21 @@ impl Trie {
         node: NodeId,
         bytes: ByteSet,
     ) -> impl Iterator<Item = (u8, NodeId)> {
-        let ByteRange { first, last } = bytes.bounds();
-        let near = self.children_between(node, first, last);
-        let labels = self.labels[near.start as usize..near.end as usize].iter().copied();
-        labels.zip(near).filter(move |child| bytes.contains(child.0))
+        let labels = self.child_labels(node);
+        let near = match labels.len() {
+            0..=LABELS_IN_NODE => 0..labels.len(),
+            _ => places_of(labels, bytes.bounds()),
+        };
+        let first = self.nodes[node as usize].first_child + near.start as u32;
+        labels[near].iter().copied().zip(first..).filter(move |child| bytes.contains(child.0))
     }
 
     /// The children whose labels are from `first` to `last`.
     #[inline]
     pub fn children_between(&self, node: NodeId, first: u8, last: u8) -> Range<NodeId> {
-        let range = self.child_range(node);
-        let labels = &self.labels[range.start as usize..range.end as usize];
-        let skipped = match labels.len() {
-            0..=8 => labels.iter().take_while(|&&label| label < first).count(),
-            _ => labels.partition_point(|&label| label < first),
-        };
-        let count = labels[skipped..].iter().take_while(|&&label| label <= last).count();
-        range.start + skipped as u32..range.start + (skipped + count) as u32
+        let places = places_of(self.child_labels(node), ByteRange { first, last });
+        let first_child = self.nodes[node as usize].first_child;
+        first_child + places.start as u32..first_child + places.end as u32
     }
 
     #[inline]
@@ -226,8 +253,11 @@ impl Trie {
     /// The tokens whose key ends at `node`.
     #[inline]
     pub fn tokens_at(&self, node: NodeId) -> &[u32] {
-        let Node { tokens_start, own_end, .. } = self.nodes[node as usize];
-        &self.tokens[tokens_start as usize..own_end as usize]
+        let Node { tokens_start, own_end, first_token, .. } = &self.nodes[node as usize];
+        match own_end - tokens_start {
+            count @ 0..=1 => &std::slice::from_ref(first_token)[..count as usize],
+            _ => &self.tokens[*tokens_start as usize..*own_end as usize],
+        }
     }
 
     /// The tokens whose key ends at `node` or passes through it.
@@ -260,4 +290,14 @@ impl Trie {
             pending.extend(self.child_range(node).map(|child| (child, depth + 1)));
         }
     }
+}
+
+/// Where the sorted `labels` are within `range`.
+#[inline]
+fn places_of(labels: &[u8], range: ByteRange) -> Range<usize> {
+    let start = match labels.len() {
+        0..=LABELS_IN_NODE => labels.iter().take_while(|&&label| label < range.first).count(),
+        _ => labels.partition_point(|&label| label < range.first),
+    };
+    start..start + labels[start..].iter().take_while(|&&label| label <= range.last).count()
 }

@@ -1,0 +1,135 @@
+//! Finds the tokens that an exclusion takes away. It follows the excluded texts down the trie, and
+//! makes a product only where one of them is about to end.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Masker;
+use super::walk::NODES_PER_UNIT;
+use crate::automaton::{Automaton, Term};
+use crate::error::Limited;
+use crate::expr::ByteRange;
+use crate::vocabulary::trie::{NodeId, Trie};
+
+/// Past this many nodes, the exclusion changes too much for this to pay.
+const LONGEST_WALK: usize = if cfg!(test) { 12 } else { 50_000 };
+/// Excluded texts that take any letter would go on for that long below a node with these tokens.
+const HUGE_SUBTREE: usize = if cfg!(test) { 20 } else { 20_000 };
+/// The outcome of a longer walk is kept.
+const COSTLY_WALK: usize = if cfg!(test) { 3 } else { 256 };
+
+/// A node at which nothing is left.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Refusal {
+    pub node: NodeId,
+    /// Of the path to it from the start of the walk.
+    pub first_byte: u8,
+    pub depth: u32,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Refusals {
+    pub subtrees: SmallVec<[Refusal; 2]>,
+    /// The longest completion that the exclusion forces elsewhere.
+    pub farthest: u32,
+}
+
+/// The arguments of [`Masker::refusals`], with the trie's id.
+type Key = (u64, NodeId, Term, Term, bool);
+
+#[derive(Debug, Default)]
+pub(super) struct KnownRefusals(FxHashMap<Key, Option<Refusals>>);
+
+impl Masker {
+    /// What taking `none` out of `kept` changes for the tokens strictly below `start`. `none` holds
+    /// no product, and `is_followed` says that more may come after the two.
+    pub(super) fn refusals(
+        &mut self,
+        trie: &Trie,
+        start: NodeId,
+        kept: Term,
+        none: Term,
+        is_followed: bool,
+    ) -> Limited<Option<Refusals>> {
+        let key = (trie.id, start, kept, none, is_followed);
+        if let Some(known) = self.refusals.0.get(&key) {
+            return Ok(known.clone());
+        }
+        let mut walk = Walk { automaton: &mut self.automaton, trie, is_followed, visited: 0 };
+        let (found, visited) = (walk.from(start, kept, none)?, walk.visited);
+        self.automaton.spend(visited / NODES_PER_UNIT)?;
+        if visited > COSTLY_WALK {
+            let subtrees = found.as_ref().map_or(0, |found| found.subtrees.len());
+            self.mask_bytes += 128 + subtrees * size_of::<Refusal>();
+            self.refusals.0.insert(key, found.clone());
+        }
+        Ok(found)
+    }
+}
+
+struct Walk<'a> {
+    automaton: &'a mut Automaton,
+    trie: &'a Trie,
+    is_followed: bool,
+    visited: usize,
+}
+
+impl Walk<'_> {
+    fn from(&mut self, start: NodeId, kept: Term, none: Term) -> Limited<Option<Refusals>> {
+        let (trie, mut found) = (self.trie, Refusals::default());
+        let start = Refusal { node: start, first_byte: 0, depth: 0 };
+        let mut pending = SmallVec::<[_; 32]>::from_slice(&[(start, kept, none)]);
+        while let Some((above, kept, none)) = pending.pop() {
+            self.visited += 1;
+            if self.must_give_up(above, kept, none)? {
+                return Ok(None);
+            }
+            let first_bytes = self.automaton.peek_first_bytes(none)?;
+            for (label, node) in trie.children_among(above.node, first_bytes) {
+                let before = none;
+                let (kept, none) =
+                    (self.automaton.next(kept, label)?, self.automaton.next(none, label)?);
+                if !kept.is_live() || !none.is_live() {
+                    continue;
+                }
+                let first_byte = if above.depth == 0 { label } else { above.first_byte };
+                let place = Refusal { node, first_byte, depth: above.depth + 1 };
+                if !self.automaton.ends_before(kept, none) {
+                    let rest = self.automaton.product(&[kept], none)?;
+                    if !rest.is_live() {
+                        found.subtrees.push(place);
+                        continue;
+                    }
+                    found.farthest = found.farthest.max(self.automaton.terms.shortest(rest));
+                }
+                if !(trie.is_leaf(node) || none == before && self.is_steady(node, kept, none)?) {
+                    pending.push((place, kept, none));
+                }
+            }
+        }
+        Ok(Some(found))
+    }
+
+    #[inline]
+    fn must_give_up(&mut self, place: Refusal, kept: Term, none: Term) -> Limited<bool> {
+        // What follows may take tokens that the exclusion goes on to refuse.
+        let may_leave =
+            self.is_followed && place.depth > 0 && self.automaton.terms.is_accepting(kept);
+        Ok(may_leave
+            || self.visited > LONGEST_WALK
+            || self.trie.tokens_from(place.node).len() > HUGE_SUBTREE
+                && self.automaton.takes_whole(none, ByteRange { first: b'a', last: b'z' })?)
+    }
+
+    /// Whether nothing below `node` changes either state, as in a run of spaces.
+    fn is_steady(&mut self, node: NodeId, kept: Term, none: Term) -> Limited<bool> {
+        let Some(bytes) = self.trie.kinds_below(node).single_bytes() else { return Ok(false) };
+        for byte in bytes {
+            if (self.automaton.next(kept, byte)?, self.automaton.next(none, byte)?) != (kept, none)
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
