@@ -46,13 +46,20 @@ impl Automaton {
     /// The structure of a loop's body, free of this automaton's ids. Equal shapes match the same
     /// texts.
     pub fn shape(&self, body: Term) -> Vec<u32> {
-        let order = self.parts_first(body, 0);
-        let numbers: FxHashMap<Term, u32> = order.iter().copied().zip(0..).collect();
-        let mut shape = Vec::new();
-        for term in order {
+        let mut numbers = FxHashMap::with_capacity_and_hasher(100, Default::default());
+        let (mut order, mut shape) = (Vec::with_capacity(100), Vec::with_capacity(400));
+        order.push(body);
+        let mut unwritten = 0;
+        while let Some(&term) = order.get(unwritten) {
+            unwritten += 1;
             let parts = self.terms.parts(term);
             shape.push(parts.len() as u32);
-            shape.extend(parts.iter().map(|part| numbers[part]));
+            shape.extend(parts.into_iter().map(|part| {
+                *numbers.entry(part).or_insert_with(|| {
+                    order.push(part);
+                    order.len() as u32
+                })
+            }));
             match self.terms.node(term) {
                 Node::End => shape.push(0),
                 Node::Seq(..) => shape.push(1),

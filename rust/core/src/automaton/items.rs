@@ -48,6 +48,22 @@ impl Expansions {
     }
 }
 
+impl Terms {
+    /// If `term` plainly begins with a branch or a loop: that, and the rest.
+    #[inline]
+    pub fn leading_item(&self, term: Term) -> Option<Item> {
+        let (head, tail) = match self.node(term) {
+            Node::Seq(head, tail) => (head, tail),
+            _ => (term, Term::END),
+        };
+        match self.node(head) {
+            Node::Branch { .. } => Some(Item { head, tail }),
+            Node::Repeat { body, .. } if self.is_loop_body(body) => Some(Item { head, tail }),
+            _ => None,
+        }
+    }
+}
+
 impl Automaton {
     /// The indices of the items of `term`, for [`Self::item`]. Their heads are distinct and descending.
     #[inline]
@@ -69,11 +85,8 @@ impl Automaton {
     /// As [`Self::first_bytes`], for a term that is met in passing: a branch is not split.
     #[inline]
     pub fn peek_first_bytes(&mut self, term: Term) -> Limited<ByteSet> {
-        match self.terms.node(term) {
-            Node::Branch { .. } => self.first_bytes_of_head(term),
-            Node::Seq(head, _)
-                if matches!(self.terms.node(head), Node::Branch { accepting: false, .. }) =>
-            {
+        match self.terms.leading_item(term) {
+            Some(Item { head, tail }) if matches!(self.terms.node(head), Node::Branch { accepting, .. } if !accepting || tail == Term::END) => {
                 self.first_bytes_of_head(head)
             }
             _ => self.first_bytes(term),

@@ -27,7 +27,7 @@ pub(crate) use caps::Lifted;
 pub(crate) use items::Item;
 pub(crate) use lower::{Lowered, lower};
 pub(crate) use step::Symbol;
-pub(crate) use term::{Node, Term, Terms, UNBOUNDED};
+pub(crate) use term::{Edge, Node, Term, Terms, UNBOUNDED};
 
 use crate::error::limits;
 use crate::error::{Exhausted, Limited};

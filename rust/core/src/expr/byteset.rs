@@ -63,7 +63,11 @@ impl ByteSet {
         self.0[usize::from(byte >> 6)] |= 1 << (byte & 63);
     }
 
+    #[inline]
     pub fn insert_range(&mut self, first: u8, last: u8) {
+        if first == last {
+            return self.insert(first);
+        }
         for word in first >> 6..=last >> 6 {
             let low = first.saturating_sub(word << 6);
             let high = (last - (word << 6)).min(63);

@@ -4,25 +4,33 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::recipe::Mask;
+use super::walk::walk;
 use super::{Context, Masker};
-use crate::automaton::{Item, Node, Term};
+use crate::automaton::{Edge, Item, Node, Term};
 use crate::error::Limited;
 use crate::vocabulary::Spelling;
 use crate::vocabulary::outlines::Twin;
 use crate::vocabulary::trie::{NodeId, ROOT, Trie};
 
-/// A subtree with fewer tokens is walked plainly, as that is quicker than looking anything up.
+/// A subtree with fewer tokens is walked, as that is quicker than looking anything up.
 const SMALL_SUBTREE: usize = if cfg!(test) { 3 } else { 48 };
 /// One with more is worth a look at its outlines.
 const LARGE_SUBTREE: usize = if cfg!(test) { 4 } else { 1024 };
+/// A state with more is quicker to follow whole through a small subtree.
+const MANY_ITEMS: usize = if cfg!(test) { 2 } else { 8 };
+/// So is any state after this many subtrees, as its transitions then come to be used again.
+const MANY_ENTRIES: usize = if cfg!(test) { 4 } else { 48 };
 
 #[derive(Debug, Default)]
 pub(super) struct Agenda {
     /// Each stands for the tokens strictly below a node of the trie in hand.
     items: Vec<(NodeId, Item)>,
     seen: FxHashSet<(NodeId, Term)>,
+    /// How many subtrees were entered.
+    entries: usize,
     /// Nodes to be skimmed. The states at one are joined, to share a pass.
     skims: Vec<(Twin, Term)>,
     /// Tries of exits, each to be walked with the tail of its loop.
@@ -47,6 +55,7 @@ impl Masker {
         mask: &mut Mask,
     ) -> Limited<()> {
         let mut agenda = std::mem::take(&mut self.spare_agenda);
+        agenda.entries = 0;
         agenda.items.push((ROOT, item));
         let mut gathering =
             Gathering { masker: self, context, spelling, agenda: &mut agenda, mask };
@@ -71,7 +80,7 @@ impl Gathering<'_> {
         loop {
             while let Some((node, item)) = self.agenda.items.pop() {
                 match self.masker.automaton.terms.node(item.head) {
-                    Node::Branch { .. } => self.follow_branch(trie, node, item)?,
+                    Node::Branch { .. } => self.follow_branches(trie, node, item)?,
                     Node::Repeat { body, .. } => self.follow_loop(trie, node, item, body)?,
                     Node::Product { .. } => self.follow_product(trie, node, item)?,
                     _ => {}
@@ -99,19 +108,41 @@ impl Gathering<'_> {
     }
 
     /// Takes on the tokens strictly below `node`, where the state is `term`.
-    fn enter(&mut self, trie: &Trie, node: NodeId, term: Term) -> Limited<()> {
+    fn enter(&mut self, trie: &Trie, node: NodeId, mut term: Term) -> Limited<()> {
         if term == Term::END || trie.is_leaf(node) {
             return Ok(());
         }
-        if trie.tokens_from(node).len() < SMALL_SUBTREE {
+        self.agenda.entries += 1;
+        if self.agenda.entries > MANY_ENTRIES && trie.tokens_from(node).len() < SMALL_SUBTREE {
             return self.masker.sweep(trie, node, term, self.mask);
         }
-        if self.agenda.seen.insert((node, term)) {
-            let automaton = &mut self.masker.automaton;
-            let items = automaton.items(term)?;
-            automaton.spend(items.len())?;
-            self.agenda.items.extend(items.map(|index| (node, automaton.item(index))));
+        let (automaton, agenda) = (&mut self.masker.automaton, &mut *self.agenda);
+        while term != Term::END {
+            let item = automaton.terms.leading_item(term);
+            if let Some(item) = item.filter(|item| !automaton.terms.is_accepting(item.head)) {
+                agenda.items.push((node, item));
+                break;
+            }
+            // Paths that part may meet again.
+            if !agenda.seen.insert((node, term)) {
+                break;
+            }
+            automaton.spend(1)?;
+            let Some(item) = item else { return self.enter_by_items(trie, node, term) };
+            agenda.items.push((node, item));
+            term = item.tail;
         }
+        Ok(())
+    }
+
+    fn enter_by_items(&mut self, trie: &Trie, node: NodeId, term: Term) -> Limited<()> {
+        let automaton = &mut self.masker.automaton;
+        let items = automaton.items(term)?;
+        if items.len() > MANY_ITEMS && trie.tokens_from(node).len() < SMALL_SUBTREE {
+            return self.masker.sweep(trie, node, term, self.mask);
+        }
+        automaton.spend(items.len())?;
+        self.agenda.items.extend(items.map(|index| (node, automaton.item(index))));
         Ok(())
     }
 
@@ -128,44 +159,61 @@ impl Gathering<'_> {
         Ok(())
     }
 
-    fn follow_branch(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<()> {
+    /// Follows a branch and those that it leads to, such as a literal's or a word list's.
+    fn follow_branches(&mut self, trie: &Trie, start: NodeId, item: Item) -> Limited<()> {
         let Item { head, tail } = item;
-        let Node::Branch { edges, .. } = self.masker.automaton.terms.node(head) else {
-            return Ok(());
-        };
-        if self.twin_of(trie, node).is_some() {
-            let outlines = &self.spelling.outlines;
-            for range in outlines.letters().into_iter().chain([outlines.digits()]) {
-                if self.masker.automaton.head_takes_whole(head, range)? {
-                    return self.follow_whole(trie, node, item);
-                }
-            }
-        }
-        for index in 0..edges.range().len() {
-            let terms = &self.masker.automaton.terms;
-            let edge = terms.edges(edges)[index];
-            let children = trie.children_between(node, edge.first, edge.last);
-            if children.is_empty() {
+        let beyond = self.masker.automaton.terms.shortest(tail);
+        let mut pending = SmallVec::<[_; 32]>::from_slice(&[(start, head)]);
+        while let Some((node, head)) = pending.pop() {
+            if self.takes_a_whole_kind(trie, node, head)? {
+                self.follow_whole(trie, node, Item { head, tail })?;
                 continue;
             }
-            let distance = terms.shortest(edge.target).saturating_add(terms.shortest(tail));
-            for child in children {
-                self.mask.admit(trie.tokens_at(child), distance);
-                if trie.is_leaf(child) {
-                    continue;
-                }
-                let terms = &mut self.masker.automaton.terms;
-                let rest = match terms.node(edge.target) {
-                    Node::Branch { accepting, .. } => {
-                        self.agenda.items.push((child, Item { head: edge.target, tail }));
-                        if accepting { tail } else { Term::END }
+            let Node::Branch { edges, .. } = self.masker.automaton.terms.node(head) else {
+                unreachable!("the head is a branch");
+            };
+            let mut children = trie.children_in_order(node);
+            for index in 0..edges.range().len() {
+                let Edge { first, last, target } = self.masker.automaton.terms.edges(edges)[index];
+                for child in children.take_between(first, last) {
+                    let terms = &mut self.masker.automaton.terms;
+                    self.mask.admit(
+                        trie.tokens_at(child),
+                        terms.shortest(target).saturating_add(beyond),
+                    );
+                    if trie.is_leaf(child) {
+                        continue;
                     }
-                    _ => terms.seq(edge.target, tail),
-                };
-                self.enter(trie, child, rest)?;
+                    let rest = match terms.node(target) {
+                        Node::Branch { accepting, .. } => {
+                            pending.push((child, target));
+                            if !accepting {
+                                continue;
+                            }
+                            tail
+                        }
+                        _ => terms.seq(target, tail),
+                    };
+                    self.enter(trie, child, rest)?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Whether the outlines below `node` would spare `branch` a long walk.
+    #[inline]
+    fn takes_a_whole_kind(&mut self, trie: &Trie, node: NodeId, branch: Term) -> Limited<bool> {
+        if self.twin_of(trie, node).is_none() {
+            return Ok(false);
+        }
+        let outlines = &self.spelling.outlines;
+        for range in outlines.letters().into_iter().chain([outlines.digits()]) {
+            if self.masker.automaton.head_takes_whole(branch, range)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Whether few of the tokens that enter a loop below `node` leave it again, and finding them
@@ -178,7 +226,9 @@ impl Gathering<'_> {
         tail: Term,
     ) -> Limited<bool> {
         let masker = &mut *self.masker;
-        if !(masker.automaton.first_bytes(body)? & masker.automaton.first_bytes(tail)?).is_empty() {
+        if !(masker.automaton.first_bytes(body)? & masker.automaton.peek_first_bytes(tail)?)
+            .is_empty()
+        {
             return Ok(false);
         }
         Ok(trie.tokens_from(node).len() < LARGE_SUBTREE
@@ -187,6 +237,9 @@ impl Gathering<'_> {
     }
 
     fn follow_loop(&mut self, trie: &Trie, node: NodeId, item: Item, body: Term) -> Limited<()> {
+        if trie.tokens_from(node).len() < SMALL_SUBTREE {
+            return self.walk_loop(trie, node, item);
+        }
         if !self.is_worth_sharing(trie, node, body, item.tail)? {
             return self.follow_whole(trie, node, item);
         }
@@ -203,12 +256,27 @@ impl Gathering<'_> {
                 self.enter(trie, exit, next)?;
             }
         }
-        // Exits of exits are too few to be worth an agenda.
-        if self.is_of_exits(trie) {
-            return self.masker.sweep(&tokens.exits, ROOT, item.tail, self.mask);
+        if !tokens.exits.is_leaf(ROOT) {
+            self.agenda.exits.push((tokens.exits.clone(), item.tail));
         }
-        self.agenda.exits.push((tokens.exits.clone(), item.tail));
         Ok(())
+    }
+
+    /// The loop's own states serve every place where it stands, so it is walked without its tail.
+    fn walk_loop(&mut self, trie: &Trie, start: NodeId, item: Item) -> Limited<()> {
+        let automaton = &mut self.masker.automaton;
+        let (beyond, mut ends) = (automaton.terms.shortest(item.tail), SmallVec::<[_; 16]>::new());
+        walk(automaton, trie, start, item.head, |automaton, node, state| {
+            self.mask.admit(
+                trie.tokens_at(node),
+                automaton.terms.shortest(state).saturating_add(beyond),
+            );
+            if automaton.terms.is_accepting(state) && !trie.is_leaf(node) {
+                ends.push(node);
+            }
+            Ok(true)
+        })?;
+        ends.into_iter().try_for_each(|node| self.enter(trie, node, item.tail))
     }
 
     fn follow_product(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<()> {

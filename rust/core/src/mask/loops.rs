@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::recipe::{Mask, set};
+use super::shared::Ending;
 use super::walk::walk;
 use super::{Context, Masker};
 use crate::automaton::{Item, Node, Term, UNBOUNDED};
@@ -17,7 +18,8 @@ use crate::vocabulary::trie::{NodeId, ROOT, Trie};
 /// An exit with more tokens than this stays where it is, instead of being copied.
 const LARGE_EXIT: usize = if cfg!(test) { 2 } else { 24 };
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+/// A loop at a node, whatever follows it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct LoopKey {
     trie: u64,
     node: NodeId,
@@ -25,13 +27,26 @@ pub(super) struct LoopKey {
     /// The counts, as far as one token can tell them apart.
     min: u32,
     max: u32,
-    /// The bytes by which a token may leave.
-    leaving: ByteSet,
 }
 
 #[derive(Debug)]
-pub(super) struct LoopTokens {
+pub(super) struct Reach {
     /// The tokens that end inside the loop. `farthest` is counted from the loop's own length.
+    inside: Mask,
+    /// Where the loop may be left: nodes whose labels are past it. `None` if it was skimmed.
+    exits: Option<Vec<NodeId>>,
+}
+
+impl Reach {
+    pub fn bytes(&self) -> usize {
+        self.inside.bytes() + self.exits.as_ref().map_or(0, Vec::capacity) * 4
+    }
+}
+
+/// A loop's tokens, for one set of bytes by which they may leave it.
+#[derive(Debug)]
+pub(super) struct LoopTokens {
+    /// As in [`Reach`].
     pub inside: Mask,
     /// The other tokens, each by what is left of it at a point where the loop can end.
     pub exits: Arc<Trie>,
@@ -46,7 +61,8 @@ impl LoopTokens {
 }
 
 impl Masker {
-    /// The tokens below `node` for the loop that is `item`'s head.
+    /// The tokens below `node` for the loop that is `item`'s head. No byte may both begin a round
+    /// and begin the tail.
     pub(super) fn loop_tokens(
         &mut self,
         context: Context,
@@ -61,7 +77,7 @@ impl Masker {
         };
         // A head's text is never empty, so its first round needs no minimum.
         let min = if min == 1 { 0 } else { min };
-        let leaving = automaton.first_bytes(item.tail)?;
+        let leaving = automaton.peek_first_bytes(item.tail)?;
         let shape_id = || context.shared.shape_id(automaton.shape(body));
         let key = LoopKey {
             trie: trie.id,
@@ -69,74 +85,73 @@ impl Masker {
             body: *self.shapes.entry(body).or_insert_with(shape_id),
             min: min.min(trie.height(node)),
             max: if max >= trie.height(node) { UNBOUNDED } else { max },
-            leaving,
         };
-        if let Some(known) = context.shared.known_loop(&key) {
+        if let Some(known) = context.shared.known_loop(key, leaving) {
             return Ok(known);
         }
         let head = automaton.terms.repeat(body, min, max);
-        let is_whole_vocabulary = (trie.id, node) == (spelling.trie.id, ROOT);
-        let mut tokens = if is_whole_vocabulary && self.takes_letters(spelling, body)? {
-            self.skim_loop(context, spelling, head, leaving)?
-        } else {
-            self.walk_loop(context, trie, node, head, leaving)?
+        let reach = match context.shared.known_reach(key) {
+            Some(known) => known,
+            None => {
+                context.shared.keep_reach(key, self.reach(context, spelling, trie, node, head)?)
+            }
         };
-        let inside = &mut tokens.inside;
-        inside.farthest = inside.farthest.saturating_sub(self.automaton.terms.shortest(head));
-        let tokens = Arc::new(tokens);
-        context.shared.keep_loop(key, tokens.clone());
-        Ok(tokens)
+        let inside = reach.inside.clone();
+        let tokens = match &reach.exits {
+            Some(exits) => {
+                self.automaton.spend(exits.len() / 4)?;
+                let taken = exits.iter().filter(|&&exit| leaving.contains(trie.label(exit)));
+                let (large_exits, small): (Vec<_>, Vec<_>) =
+                    taken.partition(|&&exit| trie.tokens_from(exit).len() > LARGE_EXIT);
+                let exits = context.shared.keep_trie(trie.of_endings(&small));
+                LoopTokens { inside, exits, large_exits }
+            }
+            None => {
+                let endings = self.endings(context, spelling, head, &inside, leaving)?;
+                let exits = context.shared.trie_of_endings(spelling, endings);
+                LoopTokens { inside, exits, large_exits: Vec::new() }
+            }
+        };
+        Ok(context.shared.keep_loop(key, leaving, tokens))
     }
 
-    fn walk_loop(
+    fn reach(
         &mut self,
         context: Context,
+        spelling: &Spelling,
         trie: &Trie,
         start: NodeId,
         head: Term,
-        leaving: ByteSet,
-    ) -> Limited<LoopTokens> {
-        let (mut inside, mut exits) = (Mask::default(), Vec::new());
-        walk(&mut self.automaton, trie, start, head, |automaton, node, term| {
-            inside.admit(trie.tokens_at(node), automaton.terms.shortest(term));
-            if automaton.terms.is_accepting(term) {
-                exits.extend(trie.children_among(node, leaving).map(|(_, child)| child));
-            }
-            Ok(true)
-        })?;
-        self.automaton.spend(exits.len() / 4)?;
-        let (large_exits, small): (Vec<_>, Vec<_>) =
-            exits.into_iter().partition(|&exit| trie.tokens_from(exit).len() > LARGE_EXIT);
-        let (mut bytes, mut endings) = (Vec::new(), Vec::new());
-        for exit in small {
-            trie.for_each_ending(exit, |ending, token| {
-                endings.push((bytes.len()..bytes.len() + ending.len(), token));
-                bytes.extend_from_slice(ending);
-            });
+    ) -> Limited<Reach> {
+        let (mut inside, mut exits) = (Mask::default(), None);
+        if (trie.id, start) == (spelling.trie.id, ROOT) && self.takes_letters(spelling, head)? {
+            self.add_plainly(context, spelling, ROOT, head, &mut inside)?;
+        } else {
+            let (exits, others) = (exits.insert(Vec::new()), !self.automaton.first_bytes(head)?);
+            walk(&mut self.automaton, trie, start, head, |automaton, node, term| {
+                inside.admit(trie.tokens_at(node), automaton.terms.shortest(term));
+                if automaton.terms.is_accepting(term) {
+                    exits.extend(trie.children_among(node, others).map(|(_, child)| child));
+                }
+                Ok(true)
+            })?;
         }
-        let exits = Trie::new(endings.into_iter().map(|(span, token)| (&bytes[span], token)));
-        Ok(LoopTokens {
-            inside: context.shared.compact(inside, context.vocabulary.mask_words()),
-            exits: context.shared.keep_trie(exits),
-            large_exits,
-        })
+        inside.farthest = inside.farthest.saturating_sub(self.automaton.terms.shortest(head));
+        Ok(Reach { inside: context.shared.compact(inside, context.vocabulary.mask_words()), exits })
     }
 
-    /// For a loop that much of the vocabulary enters. Only the tokens that hold a byte to leave by
-    /// are read.
-    fn skim_loop(
+    /// The exits of a loop that much of the vocabulary enters. Only the tokens that hold a byte to
+    /// leave by are read.
+    fn endings(
         &mut self,
         context: Context,
         spelling: &Spelling,
         head: Term,
+        inside: &Mask,
         leaving: ByteSet,
-    ) -> Limited<LoopTokens> {
-        let (mut inside, word_count) = (Mask::default(), context.vocabulary.mask_words());
-        self.add_plainly(context, spelling, ROOT, head, &mut inside)?;
-        let inside = context.shared.compact(inside, word_count);
-        let mut is_settled = vec![0; word_count];
+    ) -> Limited<Vec<Ending>> {
+        let mut is_settled = vec![0; context.vocabulary.mask_words()];
         inside.write(&mut is_settled);
-
         let (automaton, mut endings) = (&mut self.automaton, Vec::new());
         for holders in leaving.iter().map(|byte| spelling.tokens_going_on_with(byte)) {
             automaton.spend(holders.len() / 8)?;
@@ -157,7 +172,6 @@ impl Masker {
                 }
             }
         }
-        let exits = context.shared.trie_of_endings(spelling, endings);
-        Ok(LoopTokens { inside, exits, large_exits: Vec::new() })
+        Ok(endings)
     }
 }

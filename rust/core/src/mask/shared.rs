@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use super::loops::{LoopKey, LoopTokens};
+use super::loops::{LoopKey, LoopTokens, Reach};
 use super::recipe::{Bits, Mask};
+use crate::expr::ByteSet;
 use crate::sync::{lock, unique_id};
 use crate::vocabulary::Spelling;
 use crate::vocabulary::outlines::Outlines;
@@ -17,12 +18,14 @@ use crate::vocabulary::trie::Trie;
 type RecipeKey = (Vec<u64>, Vec<u32>, Vec<u32>);
 
 /// A token, and the place in it where its ending begins.
-type Ending = (u32, u32);
+pub(super) type Ending = (u32, u32);
 
 #[derive(Debug, Default)]
 struct Tables {
     shapes: FxHashMap<Vec<u32>, u64>,
-    loops: FxHashMap<LoopKey, Arc<LoopTokens>>,
+    reaches: FxHashMap<LoopKey, Arc<Reach>>,
+    /// By the loop, and the bytes by which a token may leave it.
+    loops: FxHashMap<(LoopKey, ByteSet), Arc<LoopTokens>>,
     /// Many states differ only deep in their stack, and come to the same recipe.
     bits: FxHashMap<RecipeKey, Arc<Bits>>,
     /// By the id of the outlines' trie, and stretches of its tokens.
@@ -58,13 +61,27 @@ impl SharedMasks {
         })
     }
 
-    pub(super) fn known_loop(&self, key: &LoopKey) -> Option<Arc<LoopTokens>> {
-        lock(&self.tables).loops.get(key).cloned()
+    pub(super) fn known_reach(&self, key: LoopKey) -> Option<Arc<Reach>> {
+        lock(&self.tables).reaches.get(&key).cloned()
     }
 
-    pub(super) fn keep_loop(&self, key: LoopKey, tokens: Arc<LoopTokens>) {
+    pub(super) fn keep_reach(&self, key: LoopKey, reach: Reach) -> Arc<Reach> {
+        self.charge(reach.bytes());
+        lock(&self.tables).reaches.entry(key).or_insert(reach.into()).clone()
+    }
+
+    pub(super) fn known_loop(&self, key: LoopKey, leaving: ByteSet) -> Option<Arc<LoopTokens>> {
+        lock(&self.tables).loops.get(&(key, leaving)).cloned()
+    }
+
+    pub(super) fn keep_loop(
+        &self,
+        key: LoopKey,
+        leaving: ByteSet,
+        tokens: LoopTokens,
+    ) -> Arc<LoopTokens> {
         self.charge(tokens.bytes());
-        lock(&self.tables).loops.insert(key, tokens);
+        lock(&self.tables).loops.entry((key, leaving)).or_insert(tokens.into()).clone()
     }
 
     pub(super) fn keep_trie(&self, trie: Trie) -> Arc<Trie> {

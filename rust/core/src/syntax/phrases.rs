@@ -109,14 +109,13 @@ impl Builder {
             parts.push(self.after(right));
             by_left_edge[usize::from(left)].push(parts);
         }
-        let options: Vec<_> = [false, true]
-            .into_iter()
-            .zip(by_left_edge)
-            .map(|(left, sequences)| {
-                let parts = [self.before(left), self.exprs.prefix_tree(sequences)];
-                self.exprs.seq(parts)
-            })
-            .collect();
+        let [anywhere, at_edge] = by_left_edge.map(|sequences| self.exprs.prefix_tree(sequences));
+        // Written so, the start of a text is the same state as any other edge of a word.
+        let options = [
+            at_edge,
+            self.exprs.seq([self.any_text, self.edge, at_edge]),
+            self.exprs.seq([self.any_text, anywhere]),
+        ];
         self.exprs.alt(options)
     }
 

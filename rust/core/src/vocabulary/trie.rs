@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::kinds::Kinds;
 use crate::expr::{ByteRange, ByteSet};
 use crate::sync::unique_id;
@@ -240,9 +238,12 @@ impl Trie {
     /// The children whose labels are from `first` to `last`.
     #[inline]
     pub fn children_between(&self, node: NodeId, first: u8, last: u8) -> Range<NodeId> {
-        let places = places_of(self.child_labels(node), ByteRange { first, last });
-        let first_child = self.nodes[node as usize].first_child;
-        first_child + places.start as u32..first_child + places.end as u32
+        self.children_in_order(node).take_between(first, last)
+    }
+
+    #[inline]
+    pub fn children_in_order(&self, node: NodeId) -> Children<'_> {
+        Children { labels: self.child_labels(node), first: self.nodes[node as usize].first_child }
     }
 
     #[inline]
@@ -279,16 +280,38 @@ impl Trie {
         self.nodes[node as usize].own_end..self.nodes[node as usize].tokens_end
     }
 
-    /// Calls `visit` with each of `tokens_from(node)` and its key from `node`'s label on.
-    pub fn for_each_ending(&self, node: NodeId, mut visit: impl FnMut(&[u8], u32)) {
-        let mut ending = SmallVec::<[u8; 32]>::new();
-        let mut pending = SmallVec::<[_; 16]>::from_slice(&[(node, 0)]);
+    /// The tokens from each of `nodes`, each by its key from that node's label on.
+    pub fn of_endings(&self, nodes: &[NodeId]) -> Trie {
+        let (mut ending, mut bytes, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        let mut pending: Vec<_> = nodes.iter().map(|&node| (node, 0)).collect();
         while let Some((node, depth)) = pending.pop() {
             ending.truncate(depth);
             ending.push(self.label(node));
-            self.tokens_at(node).iter().for_each(|&token| visit(&ending, token));
+            for &token in self.tokens_at(node) {
+                entries.push((bytes.len()..bytes.len() + ending.len(), token));
+                bytes.extend_from_slice(&ending);
+            }
             pending.extend(self.child_range(node).map(|child| (child, depth + 1)));
         }
+        Trie::new(entries.into_iter().map(|(span, token)| (&bytes[span], token)))
+    }
+}
+
+/// The children of a node that have not been passed yet.
+#[derive(Debug)]
+pub(crate) struct Children<'a> {
+    labels: &'a [u8],
+    first: NodeId,
+}
+
+impl Children<'_> {
+    /// Passes those with labels up to `last`, and returns the ones from `first` on.
+    #[inline]
+    pub fn take_between(&mut self, first: u8, last: u8) -> Range<NodeId> {
+        let places = places_of(self.labels, ByteRange { first, last });
+        let taken = self.first + places.start as u32..self.first + places.end as u32;
+        *self = Children { labels: &self.labels[places.end..], first: taken.end };
+        taken
     }
 }
 
