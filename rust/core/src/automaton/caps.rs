@@ -3,6 +3,7 @@
 //! Each count makes new states, but one with less room matches only part of what the same state
 //! matches with more. So a search need try each state only with the most room that it can have.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::term::TermList;
@@ -73,6 +74,41 @@ impl Automaton {
             .collect();
         let after = self.terms.shortest(item.tail);
         Ok(Some(Lifted { term: self.terms.alt(&options), body, least, room: cap.room, after }))
+    }
+
+    /// If `term` is a loop that needs a round at most, and then a tail: the same with any count.
+    /// Each text must have one reading only, so that a count can end it but never change its way.
+    pub fn uncounted(&mut self, term: Term) -> Limited<Option<Term>> {
+        let (head, tail) = self.terms.head_and_tail(term);
+        let Node::Repeat { body, min: 0..=1, .. } = self.terms.node(head) else { return Ok(None) };
+        if !self.terms.is_loop_body(body)
+            || !(self.first_bytes(body)? & self.first_bytes(tail)?).is_empty()
+            || !self.ends_surely(body)?
+        {
+            return Ok(None);
+        }
+        let rounds = self.terms.repeat(body, 0, UNBOUNDED);
+        Ok(Some(self.terms.seq(rounds, tail)))
+    }
+
+    /// Whether `body` is small, and none of its texts begins another.
+    fn ends_surely(&mut self, body: Term) -> Limited<bool> {
+        const MOST_STATES: usize = 200;
+        if let Some(&known) = self.sure_bodies.get(&body) {
+            return Ok(known);
+        }
+        let (mut seen, mut pending) =
+            (FxHashSet::from_iter([Term::DEAD, Term::END, body]), vec![body]);
+        while let Some(state) =
+            pending.pop_if(|state| !self.terms.is_accepting(*state) && seen.len() < MOST_STATES)
+        {
+            for symbol in self.symbols(state)? {
+                let next = self.step(state, symbol)?;
+                pending.extend(seen.insert(next).then_some(next));
+            }
+        }
+        self.sure_bodies.insert(body, pending.is_empty());
+        Ok(pending.is_empty())
     }
 
     /// Puts `count` in place of the roomiest of the operands' first caps.

@@ -80,7 +80,13 @@ impl Automaton {
                     let (byte, rest) = self.edge_toward_end(term).ok_or(Exhausted)?;
                     (Symbol::Byte(byte), rest)
                 }
-                _ => self.step_toward_end(term)?,
+                _ => match self.as_exclusion(term) {
+                    Some((kept, none)) if self.ends_before(kept, none) => {
+                        pending.push((kept, 1));
+                        continue;
+                    }
+                    _ => self.step_toward_end(term)?,
+                },
             };
             if symbols.len() >= count && !matches!(symbol, Symbol::Byte(0x80..=0xBF)) {
                 break;

@@ -55,6 +55,8 @@ pub(crate) struct Automaton {
     ways_out: FxHashMap<Term, Symbol>,
     /// For each uncapped product, the most room that is known not to be enough.
     too_tight: FxHashMap<Term, u32>,
+    /// The answers of `ends_surely`.
+    sure_bodies: FxHashMap<Term, bool>,
     work_left: usize,
 }
 
@@ -71,6 +73,7 @@ impl Default for Automaton {
             toward_end: FxHashMap::default(),
             ways_out: FxHashMap::default(),
             too_tight: FxHashMap::default(),
+            sure_bodies: FxHashMap::default(),
             work_left: limits::WORK_PER_STEP,
         }
     }

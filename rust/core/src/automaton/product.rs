@@ -2,7 +2,7 @@
 //! end together, so a product becomes a state only once a search has found a way to its end.
 
 use super::term::{NEVER, TermList, UNDECIDED};
-use super::{Automaton, Node, Symbol, Term};
+use super::{Automaton, Item, Node, Symbol, Term};
 use crate::error::Limited;
 
 impl Automaton {
@@ -35,6 +35,22 @@ impl Automaton {
     pub fn ends_before(&self, kept: Term, none: Term) -> bool {
         let (kept, also) = self.as_exclusion(kept).unwrap_or((kept, Term::DEAD));
         self.terms.shortest(kept) < self.terms.shortest(none).min(self.terms.shortest(also))
+    }
+
+    /// Whether the exclusion takes all that is left of a string, as it does after a banned phrase.
+    pub(super) fn is_plainly_excluded(&mut self, product: Term) -> Limited<bool> {
+        let (all, none) = self.operands(product);
+        for index in self.items(none)? {
+            let (Item { head, tail }, terms) = (self.item(index), &self.terms);
+            let is_taken = |&kept: &Term| {
+                let (rounds, close) = terms.head_and_tail(kept);
+                terms.is_free_loop_of(head, rounds) && terms.flattened(&[tail]).contains(&close)
+            };
+            if all.iter().any(is_taken) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub(super) fn operands(&self, term: Term) -> (TermList, Term) {

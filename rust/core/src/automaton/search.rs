@@ -77,6 +77,9 @@ impl Automaton {
                 }
                 continue;
             }
+            if self.is_plainly_excluded(product)? {
+                continue;
+            }
             wide_steps += 1;
             if wide_steps == STEPS_BEFORE_PROOF && self.is_provably_empty(start)? {
                 break;

@@ -395,6 +395,24 @@ impl Terms {
         self.seq(head, tail)
     }
 
+    /// Whether `wide` is `narrow` without the counts of the loop that it begins with.
+    fn covers(&self, wide: Term, narrow: Term) -> bool {
+        let [(ours, tail), (theirs, other)] = [wide, narrow].map(|term| self.head_and_tail(term));
+        tail == other && self.is_free_loop_of(ours, theirs)
+    }
+
+    /// Whether `free` takes any number of the rounds that `counted` counts.
+    pub(super) fn is_free_loop_of(&self, free: Term, counted: Term) -> bool {
+        matches!((self.node(free), self.node(counted)),
+            (Node::Repeat { body, min: 0, max: UNBOUNDED }, Node::Repeat { body: same, .. }) if body == same)
+    }
+
+    /// The two parts of a sequence. Any other term is all head.
+    #[inline]
+    pub fn head_and_tail(&self, term: Term) -> (Term, Term) {
+        if let Node::Seq(head, tail) = self.node(term) { (head, tail) } else { (term, Term::END) }
+    }
+
     /// A product that may match nothing: pass it through `Automaton::decide` before it is used
     /// as a state or as a part. With no `all`, it is the complement of `none`.
     pub(super) fn undecided_product(&mut self, all: &[Term], mut none: Term) -> Term {
@@ -413,6 +431,9 @@ impl Terms {
         flat.dedup();
         if flat.len() > 1 && self.is_all_text {
             flat.retain(|operand| *operand != self.any_text);
+        }
+        if let [first, second] = flat[..] {
+            flat.retain(|wide| !self.covers(*wide, if *wide == first { second } else { first }));
         }
         match flat[..] {
             _ if none.is_live() && (none == self.any_text || flat.contains(&none)) => Term::DEAD,

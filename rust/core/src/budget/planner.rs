@@ -160,25 +160,54 @@ impl Planner<'_> {
         start: Start,
         left: usize,
     ) -> Limited<(Arc<Mask>, bool)> {
-        let late = self.late_states(start, left)?;
-        if late.is_empty() {
+        let mut cleared = self.late_tokens(start, left)?;
+        if cleared.is_empty() {
             return Ok((whole, true));
         }
-        let mut cleared = self.tokens_leading_to(start, &late)?;
         let Context { vocabulary, shared } = self.context;
-        if let Some(lifted) = self.lifted(start)? {
-            for token in std::mem::take(&mut cleared) {
-                let text = vocabulary.token_bytes(token, false).unwrap_or_default();
-                let next = ending_in_time(&mut self.masker.automaton, lifted, text, left)?;
-                cleared.extend(next.is_none().then_some(token));
-            }
-        }
         let mut mask = Mask::clone(&whole);
         mask.cleared.append(&mut cleared);
         let mask = Arc::new(shared.compact(mask, vocabulary.mask_words()));
         self.plans.bytes += mask.bytes() + 32;
         self.plans.masks.insert((start, left), mask.clone());
         Ok((mask, false))
+    }
+
+    /// The tokens after which the text can't end within `left` more, and perhaps some dead ones.
+    fn late_tokens(&mut self, start: Start, left: usize) -> Limited<Vec<u32>> {
+        let is_plain = !start.1
+            && self.masker.spellable.is_none()
+            && !self.masker.automaton.has_token_terminals(start.0);
+        let closed = if is_plain { self.masker.as_closed(self.context, start.0)? } else { None };
+        let (term, doubtful) =
+            closed.map_or((start.0, None), |closed| (closed.relaxed, Some(closed.doubtful)));
+        // Every count is a new state, but all lead on to the same completions.
+        let uncounted = if is_plain { self.masker.automaton.uncounted(term)? } else { None };
+        let like = (uncounted.unwrap_or(term), start.1);
+        let states = self.late_states(like, left)?;
+        let mut late =
+            if states.is_empty() { Vec::new() } else { self.tokens_leading_to(like, &states)? };
+        let lifted = if is_plain { self.masker.automaton.lifted(start.0)? } else { None };
+        let to_check = match (doubtful, lifted) {
+            (Some(doubtful), _) => {
+                late.retain(|token| doubtful.binary_search(token).is_err());
+                doubtful
+            }
+            (None, Some(_)) => std::mem::take(&mut late),
+            (None, None) => return Ok(late),
+        };
+        for token in to_check {
+            let text = self.context.vocabulary.token_bytes(token, false).unwrap_or_default();
+            let ending =
+                lifted.map(|lifted| ending_in_time(&mut self.masker.automaton, lifted, text, left));
+            if ending.transpose()?.flatten().is_none() {
+                let next = self.masker.automaton.run(start.0, text)?;
+                late.extend(
+                    (next.is_live() && !self.has_room((next, false), left)?).then_some(token),
+                );
+            }
+        }
+        Ok(late)
     }
 
     /// The successors of a state that can't end within `left` tokens.

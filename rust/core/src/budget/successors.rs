@@ -123,10 +123,7 @@ impl Steadiness {
 
     /// Whether `state` is a loop that may end, and plain characters can only be rounds of it.
     fn is_steady(&mut self, automaton: &mut Automaton, state: Term) -> Limited<bool> {
-        let (head, tail) = match automaton.terms.node(state) {
-            Node::Seq(head, tail) => (head, tail),
-            _ => (state, Term::END),
-        };
+        let (head, tail) = automaton.terms.head_and_tail(state);
         let Node::Repeat { body, min: 0, .. } = automaton.terms.node(head) else {
             return Ok(false);
         };

@@ -12,8 +12,11 @@ use crate::error::Limited;
 const MOST_CHECKED: usize = if cfg!(test) { 40 } else { 12_000 };
 
 impl Masker {
-    /// The mask of `term`, if it is counting most characters up to a cap.
+    /// The mask of `term`, if it is a string under a ban, or counts most characters up to a cap.
     pub(super) fn capped_mask(&mut self, context: Context, term: Term) -> Limited<Option<Mask>> {
+        if let Some(mask) = self.closed_mask(context, term)? {
+            return Ok(Some(mask));
+        }
         let lifted = match self.automaton.lifted(term)? {
             Some(lifted) if self.automaton.first_bytes(lifted.body)?.len() >= WIDE => lifted,
             _ => return Ok(None),

@@ -3,6 +3,7 @@
 
 mod bans;
 mod capped;
+mod closed;
 mod difference;
 mod exclusions;
 mod gather;
@@ -52,6 +53,7 @@ pub(crate) struct Masker {
     masks: FxHashMap<(Term, bool), Arc<Mask>>,
     item_masks: FxHashMap<(Item, bool), Mask>,
     uncapped_masks: FxHashMap<Term, Arc<Mask>>,
+    exceptions: closed::KnownExceptions,
     mask_bytes: usize,
     /// The shared id of each loop's body.
     shapes: FxHashMap<Term, u64>,
@@ -72,6 +74,7 @@ impl Masker {
             masks: FxHashMap::with_capacity_and_hasher(200, Default::default()),
             item_masks: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             uncapped_masks: FxHashMap::default(),
+            exceptions: Default::default(),
             mask_bytes: 0,
             shapes: FxHashMap::default(),
             references: Vec::new(),

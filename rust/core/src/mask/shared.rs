@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
+use super::closed::Exceptions;
 use super::loops::{LoopKey, LoopTokens, Reach};
 use super::recipe::{Bits, Mask};
 use crate::expr::ByteSet;
@@ -26,6 +27,8 @@ struct Tables {
     reaches: FxHashMap<LoopKey, Arc<Reach>>,
     /// By the loop, and the bytes by which a token may leave it.
     loops: FxHashMap<(LoopKey, ByteSet), Arc<LoopTokens>>,
+    /// By the shapes of a string, and of some texts that are excluded from it.
+    exceptions: FxHashMap<[Vec<u64>; 2], Arc<Exceptions>>,
     /// Many states differ only deep in their stack, and come to the same recipe.
     bits: FxHashMap<RecipeKey, Arc<Bits>>,
     /// By the id of the outlines' trie, and stretches of its tokens.
@@ -82,6 +85,15 @@ impl SharedMasks {
     ) -> Arc<LoopTokens> {
         self.charge(tokens.bytes());
         lock(&self.tables).loops.entry((key, leaving)).or_insert(tokens.into()).clone()
+    }
+
+    pub(super) fn known_exceptions(&self, key: &[Vec<u64>; 2]) -> Option<Arc<Exceptions>> {
+        lock(&self.tables).exceptions.get(key).cloned()
+    }
+
+    pub(super) fn keep_exceptions(&self, key: [Vec<u64>; 2], exceptions: Arc<Exceptions>) {
+        self.charge(exceptions.bytes());
+        lock(&self.tables).exceptions.insert(key, exceptions);
     }
 
     pub(super) fn keep_trie(&self, trie: Trie) -> Arc<Trie> {

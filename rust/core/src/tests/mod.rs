@@ -7,6 +7,7 @@ mod grammars;
 mod naive;
 mod random;
 mod sides;
+mod strings;
 
 use crate::Matcher;
 
