@@ -72,6 +72,7 @@ pub(crate) fn lower(
         dead_rules.extend(component.iter().filter(is_dead_rule));
         Ok::<_, Error>(())
     })?;
+    lowering.automaton.terms.lowered_count = lowering.automaton.terms.len();
     let roots = roots.iter().map(|&root| lowering.term(root)).collect();
     Ok(Lowered { automaton: lowering.automaton, roots, spellable, dead_rules })
 }

@@ -146,6 +146,8 @@ pub(crate) struct Terms {
     pub(super) any_text: Term,
     /// Whether every term is well-formed UTF-8, which the pieces of a vocabulary need not be.
     pub(super) is_all_text: bool,
+    /// How many terms there were when lowering ended.
+    pub(super) lowered_count: usize,
 }
 
 /// Spreads a stored hash over the 64 bits that the table reads.
@@ -164,6 +166,7 @@ impl Terms {
             rule_bodies: Vec::new(),
             any_text: Term::DEAD,
             is_all_text: true,
+            lowered_count: 0,
         }
     }
 
@@ -201,6 +204,11 @@ impl Terms {
     #[inline]
     pub fn is_product(&self, term: Term) -> bool {
         matches!(self.node(term), Node::Product { .. })
+    }
+
+    /// Whether `term` is as old as the constraint, and so one of finitely many.
+    pub fn is_lowered(&self, term: Term) -> bool {
+        term.index() < self.lowered_count
     }
 
     pub(super) fn settle(&mut self, product: Term, shortest: u32) {

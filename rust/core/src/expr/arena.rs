@@ -211,20 +211,26 @@ impl Exprs {
     }
 
     /// One of `sequences`, with their common beginnings shared, as in a trie.
-    pub fn prefix_tree(&mut self, mut sequences: Vec<Vec<ExprId>>) -> ExprId {
-        sequences.sort_unstable();
-        sequences.dedup();
+    pub fn prefix_tree(&mut self, sequences: Vec<Vec<ExprId>>) -> ExprId {
+        // Most comparisons end at the first parts, which are kept inline.
+        let opening = |sequence: &[ExprId]| {
+            (0..4).fold(0, |key, at| key << 32 | sequence.get(at).map_or(0, |id| u128::from(id.0)))
+        };
+        let mut sorted: Vec<_> = sequences.iter().map(|s| (opening(s), &s[..])).collect();
+        sorted.sort_unstable();
+        sorted.dedup();
+        self.nodes.reserve(sorted.len());
         // The forks on the path to the latest sequence: a depth, and the finished options there.
         let mut forks: Vec<(usize, Vec<ExprId>)> = vec![(0, Vec::new())];
-        for (index, sequence) in sequences.iter().enumerate() {
-            let following = sequences.get(index + 1).map_or(&[][..], Vec::as_slice);
+        for (index, &(_, sequence)) in sorted.iter().enumerate() {
+            let following = sorted.get(index + 1).map_or(&[][..], |next| next.1);
             let shared = sequence.iter().zip(following).take_while(|(a, b)| a == b).count();
             let (mut rest, mut depth) = (ExprId::EMPTY, sequence.len());
             while let Some((at, mut options)) = forks.pop_if(|fork| fork.0 > shared) {
-                options.push(self.seq([&sequence[at..depth], &[rest]].concat()));
+                options.push(self.then(&sequence[at..depth], rest));
                 (rest, depth) = (self.alt(options), at);
             }
-            let option = self.seq([&sequence[shared..depth], &[rest]].concat());
+            let option = self.then(&sequence[shared..depth], rest);
             match forks.last_mut() {
                 Some((at, options)) if *at == shared => options.push(option),
                 _ => forks.push((shared, vec![option])),
@@ -252,6 +258,14 @@ impl Exprs {
         }
         parts.extend(pending.into_iter().rev());
         parts
+    }
+
+    /// `parts` and then `rest`, allocated at just its size.
+    fn then(&mut self, parts: &[ExprId], rest: ExprId) -> ExprId {
+        match rest {
+            ExprId::EMPTY => self.seq(parts),
+            _ => self.seq([parts, &[rest]].concat()),
+        }
     }
 
     /// Copies `root` out of another arena.

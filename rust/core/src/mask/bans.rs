@@ -5,6 +5,7 @@
 use smallvec::SmallVec;
 
 use super::recipe::Mask;
+use super::refusals::Exclusion;
 use super::{Context, Masker, WIDE};
 use crate::automaton::{Node, Term};
 use crate::error::Limited;
@@ -17,10 +18,11 @@ impl Masker {
         context: Context,
         term: Term,
     ) -> Limited<Option<Mask>> {
-        let Some((calmer, threats)) = self.without_threats(term)? else { return Ok(None) };
-        let mut mask = Mask::clone(&*self.mask(context, calmer, false)?);
+        let Some(threats) = self.threats_of(term)? else { return Ok(None) };
+        let mut mask = Mask::clone(&*self.mask(context, threats.kept, false)?);
+        let threats = Exclusion { farthest: mask.farthest, ..threats };
         let trie = &context.vocabulary.spelling(false).trie;
-        Ok(self.clear_threatened(trie, ROOT, calmer, threats, &mut mask)?.then_some(mask))
+        Ok(self.clear_threatened(trie, ROOT, threats, &mut mask)?.then_some(mask))
     }
 
     /// The mask of `term`, a ban's state, from nothing. Most threats begin right after a token's
@@ -34,10 +36,10 @@ impl Masker {
                 continue;
             }
             mask.admit(trie.tokens_at(child), self.automaton.terms.shortest(state));
-            if let Some((calmer, threats)) = self.without_threats(state)?
-                && self.clear_threatened(trie, child, calmer, threats, &mut mask)?
+            if let Some(threats) = self.threats_of(state)?
+                && self.clear_threatened(trie, child, threats, &mut mask)?
             {
-                state = calmer;
+                state = threats.kept;
             }
             self.sweep(trie, child, state, &mut mask)?;
         }
@@ -49,11 +51,10 @@ impl Masker {
         &mut self,
         trie: &Trie,
         node: NodeId,
-        calmer: Term,
-        threats: Term,
+        threats: Exclusion,
         mask: &mut Mask,
     ) -> Limited<bool> {
-        let Some(found) = self.refusals(trie, node, calmer, threats, false)? else {
+        let Some(found) = self.refusals(trie, node, threats)? else {
             return Ok(false);
         };
         mask.cleared
@@ -62,9 +63,9 @@ impl Masker {
         Ok(true)
     }
 
-    /// `term` without some of its threats, and those. Narrow ones go first, so that the costly
+    /// `term` as a calmer state less some threats. Narrow ones go first, so that the costly
     /// mask with the beginnings of all phrases is shared.
-    fn without_threats(&mut self, term: Term) -> Limited<Option<(Term, Term)>> {
+    fn threats_of(&mut self, term: Term) -> Limited<Option<Exclusion>> {
         let automaton = &mut self.automaton;
         let Some((kept, none)) = automaton.as_exclusion(term) else { return Ok(None) };
         let Node::Alt(options) = automaton.terms.node(none) else { return Ok(None) };
@@ -84,6 +85,7 @@ impl Masker {
         }
         lasting.extend(wide);
         let (others, threats) = (automaton.terms.alt(&lasting), automaton.terms.alt(&threats));
-        Ok(Some((automaton.product(&[kept], others)?, threats)))
+        let kept = automaton.product(&[kept], others)?;
+        Ok(Some(Exclusion { kept, none: threats, is_followed: false, farthest: u32::MAX }))
     }
 }

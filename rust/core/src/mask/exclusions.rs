@@ -4,6 +4,7 @@
 use smallvec::SmallVec;
 
 use super::Masker;
+use super::refusals::Exclusion;
 use crate::automaton::{Item, Term};
 use crate::error::Limited;
 use crate::expr::ByteSet;
@@ -38,10 +39,9 @@ impl Masker {
         item: Item,
     ) -> Limited<Option<Relaxed>> {
         let Some((kept, none)) = self.narrow_exclusion(item.head)? else { return Ok(None) };
-        let is_followed = item.tail != Term::END;
-        let Some(found) = self.refusals(trie, start, kept, none, is_followed)? else {
-            return Ok(None);
-        };
+        let exclusion =
+            Exclusion { kept, none, is_followed: item.tail != Term::END, farthest: u32::MAX };
+        let Some(found) = self.refusals(trie, start, exclusion)? else { return Ok(None) };
         let automaton = &mut self.automaton;
         let farthest = found.farthest.saturating_add(automaton.terms.shortest(item.tail));
         // Right after an excluded key, leaving out the closing quote leaves nothing to refuse.

@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 
 use super::Masker;
 use super::walk::NODES_PER_UNIT;
-use crate::automaton::{Automaton, Term};
+use crate::automaton::{Automaton, Item, Node, Term};
 use crate::error::Limited;
 use crate::expr::ByteRange;
+use crate::vocabulary::kinds::Kinds;
 use crate::vocabulary::trie::{NodeId, Trie};
 
 /// Past this many nodes, the exclusion changes too much for this to pay.
@@ -34,29 +35,34 @@ pub(super) struct Refusals {
     pub farthest: u32,
 }
 
-/// The arguments of [`Masker::refusals`], with the trie's id.
-type Key = (u64, NodeId, Term, Term, bool);
+/// The texts of `kept` that `none` lacks. `none` holds no product.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Exclusion {
+    pub kept: Term,
+    pub none: Term,
+    /// Whether more may come after it.
+    pub is_followed: bool,
+    /// The `farthest` of the mask of `kept`, if that is known and else the greatest number.
+    pub farthest: u32,
+}
 
 #[derive(Debug, Default)]
-pub(super) struct KnownRefusals(FxHashMap<Key, Option<Refusals>>);
+pub(super) struct KnownRefusals(FxHashMap<(u64, NodeId, Exclusion), Option<Refusals>>);
 
 impl Masker {
-    /// What taking `none` out of `kept` changes for the tokens strictly below `start`. `none` holds
-    /// no product, and `is_followed` says that more may come after the two.
+    /// What `exclusion` takes from the tokens strictly below `start`, unless that is hard to tell.
     pub(super) fn refusals(
         &mut self,
         trie: &Trie,
         start: NodeId,
-        kept: Term,
-        none: Term,
-        is_followed: bool,
+        exclusion: Exclusion,
     ) -> Limited<Option<Refusals>> {
-        let key = (trie.id, start, kept, none, is_followed);
+        let key = (trie.id, start, exclusion);
         if let Some(known) = self.refusals.0.get(&key) {
             return Ok(known.clone());
         }
-        let mut walk = Walk { automaton: &mut self.automaton, trie, is_followed, visited: 0 };
-        let (found, visited) = (walk.from(start, kept, none)?, walk.visited);
+        let mut walk = Walk { automaton: &mut self.automaton, trie, exclusion, visited: 0 };
+        let (found, visited) = (walk.from(start)?, walk.visited);
         self.automaton.spend(visited / NODES_PER_UNIT)?;
         if visited > COSTLY_WALK {
             let subtrees = found.as_ref().map_or(0, |found| found.subtrees.len());
@@ -70,12 +76,13 @@ impl Masker {
 struct Walk<'a> {
     automaton: &'a mut Automaton,
     trie: &'a Trie,
-    is_followed: bool,
+    exclusion: Exclusion,
     visited: usize,
 }
 
 impl Walk<'_> {
-    fn from(&mut self, start: NodeId, kept: Term, none: Term) -> Limited<Option<Refusals>> {
+    fn from(&mut self, start: NodeId) -> Limited<Option<Refusals>> {
+        let Exclusion { kept, none, .. } = self.exclusion;
         let (trie, mut found) = (self.trie, Refusals::default());
         let start = Refusal { node: start, first_byte: 0, depth: 0 };
         let mut pending = SmallVec::<[_; 32]>::from_slice(&[(start, kept, none)]);
@@ -86,7 +93,6 @@ impl Walk<'_> {
             }
             let first_bytes = self.automaton.peek_first_bytes(none)?;
             for (label, node) in trie.children_among(above.node, first_bytes) {
-                let before = none;
                 let (kept, none) =
                     (self.automaton.next(kept, label)?, self.automaton.next(none, label)?);
                 if !kept.is_live() || !none.is_live() {
@@ -102,7 +108,7 @@ impl Walk<'_> {
                     }
                     found.farthest = found.farthest.max(self.automaton.terms.shortest(rest));
                 }
-                if !(trie.is_leaf(node) || none == before && self.is_steady(node, kept, none)?) {
+                if !trie.is_leaf(node) && !self.is_stuck_in_loop(node, kept, none)? {
                     pending.push((place, kept, none));
                 }
             }
@@ -113,17 +119,30 @@ impl Walk<'_> {
     #[inline]
     fn must_give_up(&mut self, place: Refusal, kept: Term, none: Term) -> Limited<bool> {
         // What follows may take tokens that the exclusion goes on to refuse.
-        let may_leave =
-            self.is_followed && place.depth > 0 && self.automaton.terms.is_accepting(kept);
+        let may_leave = self.exclusion.is_followed
+            && place.depth > 0
+            && self.automaton.terms.is_accepting(kept);
         Ok(may_leave
             || self.visited > LONGEST_WALK
             || self.trie.tokens_from(place.node).len() > HUGE_SUBTREE
                 && self.automaton.takes_whole(none, ByteRange { first: b'a', last: b'z' })?)
     }
 
-    /// Whether nothing below `node` changes either state, as in a run of spaces.
-    fn is_steady(&mut self, node: NodeId, kept: Term, none: Term) -> Limited<bool> {
-        let Some(bytes) = self.trie.kinds_below(node).single_bytes() else { return Ok(false) };
+    /// Whether `none` begins with a loop, such as a run of spaces, and gets nowhere below `node`.
+    #[inline]
+    fn is_stuck_in_loop(&mut self, node: NodeId, kept: Term, none: Term) -> Limited<bool> {
+        let terms = &self.automaton.terms;
+        let is_loop = |item: &Item| matches!(terms.node(item.head), Node::Repeat { .. });
+        let Some(Item { tail, .. }) = terms.leading_item(none).filter(is_loop) else {
+            return Ok(false);
+        };
+        let below = self.trie.kinds_below(node);
+        if terms.shortest(tail) > self.exclusion.farthest
+            && !below.meet(Kinds::of_bytes(self.automaton.peek_first_bytes(tail)?))
+        {
+            return Ok(true);
+        }
+        let Some(bytes) = below.single_bytes() else { return Ok(false) };
         for byte in bytes {
             if (self.automaton.next(kept, byte)?, self.automaton.next(none, byte)?) != (kept, none)
             {

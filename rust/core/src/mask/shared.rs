@@ -15,8 +15,33 @@ use crate::vocabulary::Spelling;
 use crate::vocabulary::outlines::Outlines;
 use crate::vocabulary::trie::Trie;
 
-/// The ids of the layers, the tokens that are set, and those that are cleared.
-type RecipeKey = (Vec<u64>, Vec<u32>, Vec<u32>);
+/// Bitmasks that no mask uses are dropped once there are this many more than at the last time.
+const SPARE_BITMASKS: usize = if cfg!(test) { 2 } else { 512 };
+
+/// What a bitmask was made from.
+#[derive(Debug, PartialEq, Eq, Hash)]
+enum Source {
+    /// The ids of the layers, the tokens that are set, and those that are cleared.
+    Recipe(Vec<u64>, Vec<u32>, Vec<u32>),
+    /// The id of the outlines' trie, and stretches of its tokens.
+    Outlines(u64, Vec<Range<u32>>),
+    /// Something too long to keep, by a number of its own.
+    Unique(u64),
+}
+
+impl Source {
+    /// With its bitmask.
+    fn bytes(&self, bits: &Bits) -> usize {
+        let listed = match self {
+            Source::Recipe(_, set, cleared) => set.len() + cleared.len(),
+            Source::Outlines(_, stretches) => 2 * stretches.len(),
+            Source::Unique(_) => 0,
+        };
+        (listed + bits.words.len()) * 4 + ENTRY_BYTES
+    }
+}
+
+const ENTRY_BYTES: usize = 128;
 
 /// A token, and the place in it where its ending begins.
 pub(super) type Ending = (u32, u32);
@@ -30,9 +55,9 @@ struct Tables {
     /// By the shapes of a string, and of some texts that are excluded from it.
     exceptions: FxHashMap<[Vec<u64>; 2], Arc<Exceptions>>,
     /// Many states differ only deep in their stack, and come to the same recipe.
-    bits: FxHashMap<RecipeKey, Arc<Bits>>,
-    /// By the id of the outlines' trie, and stretches of its tokens.
-    outline_bits: FxHashMap<(u64, Vec<Range<u32>>), Arc<Bits>>,
+    bits: FxHashMap<Source, Arc<Bits>>,
+    /// How many of those were in use at the last look.
+    bits_in_use: usize,
     /// By the id of the tokens' trie, and endings. Loops that differ in their counts share these.
     exits: FxHashMap<(u64, Vec<Ending>), Arc<Trie>>,
 }
@@ -49,12 +74,14 @@ impl SharedMasks {
     }
 
     pub fn clear(&self) {
-        let _dropped_after_unlocking = std::mem::take(&mut *lock(&self.tables));
+        let mut tables = lock(&self.tables);
         self.bytes.store(0, Ordering::Relaxed);
+        let _dropped_after_unlocking = std::mem::take(&mut *tables);
+        drop(tables);
     }
 
     fn charge(&self, bytes: usize) {
-        self.bytes.fetch_add(bytes + 128, Ordering::Relaxed);
+        self.bytes.fetch_add(bytes + ENTRY_BYTES, Ordering::Relaxed);
     }
 
     pub(super) fn shape_id(&self, shape: Vec<u32>) -> u64 {
@@ -118,16 +145,13 @@ impl SharedMasks {
     pub(super) fn bits_of_outlines(
         &self,
         outlines: &Outlines,
-        stretches: Vec<Range<u32>>,
+        stretches: &[Range<u32>],
         word_count: usize,
     ) -> Arc<Bits> {
-        let mut tables = lock(&self.tables);
-        let entry = tables.outline_bits.entry((outlines.trie.id, stretches));
-        let bits = entry.or_insert_with_key(|(_, stretches)| {
-            self.charge((word_count + 2 * stretches.capacity()) * 4);
-            Bits::new(outlines.bitmask(stretches, word_count))
-        });
-        bits.clone()
+        let source = Source::Outlines(outlines.trie.id, stretches.to_vec());
+        self.known_bits(&source).unwrap_or_else(|| {
+            self.keep_bits(source, Bits::new(outlines.bitmask(stretches, word_count)))
+        })
     }
 
     /// `mask` in a form that is quick to write, and small unless it is shared.
@@ -144,21 +168,32 @@ impl SharedMasks {
     }
 
     pub(super) fn bits_of(&self, mask: &Mask, word_count: usize) -> Arc<Bits> {
-        let listed = mask.tokens.len() + mask.cleared.len();
-        if listed > word_count {
-            self.charge(word_count * 4);
-            return mask.to_bits(word_count);
+        let source = if mask.tokens.len() + mask.cleared.len() > word_count {
+            Source::Unique(unique_id())
+        } else {
+            let layers = mask.layers.iter().map(|layer| layer.id).collect();
+            Source::Recipe(layers, mask.tokens.clone(), mask.cleared.clone())
+        };
+        self.known_bits(&source).unwrap_or_else(|| self.keep_bits(source, mask.to_bits(word_count)))
+    }
+
+    fn known_bits(&self, source: &Source) -> Option<Arc<Bits>> {
+        lock(&self.tables).bits.get(source).cloned()
+    }
+
+    fn keep_bits(&self, source: Source, bits: Arc<Bits>) -> Arc<Bits> {
+        let tables = &mut *lock(&self.tables);
+        // Or those of constraints that are long gone would fill the budget.
+        if tables.bits.len() > 2 * tables.bits_in_use + SPARE_BITMASKS {
+            let unused = tables.bits.extract_if(|_, bits| Arc::strong_count(bits) == 1);
+            let freed = unused.map(|(source, bits)| source.bytes(&bits)).sum();
+            self.bytes.fetch_sub(freed, Ordering::Relaxed);
+            tables.bits_in_use = tables.bits.len();
         }
-        let key = (
-            mask.layers.iter().map(|layer| layer.id).collect(),
-            mask.tokens.clone(),
-            mask.cleared.clone(),
-        );
-        let mut tables = lock(&self.tables);
-        let bits = tables.bits.entry(key).or_insert_with(|| {
-            self.charge((word_count + listed) * 4);
-            mask.to_bits(word_count)
+        let kept = tables.bits.entry(source).or_insert_with_key(|source| {
+            self.bytes.fetch_add(source.bytes(&bits), Ordering::Relaxed);
+            bits
         });
-        bits.clone()
+        kept.clone()
     }
 }

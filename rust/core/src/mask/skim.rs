@@ -93,7 +93,7 @@ impl Masker {
             self.walk_outlines(spelling, start.outline, term)?;
         if stretches.iter().map(Range::len).sum::<usize>() > LOOSE_TOKENS {
             let word_count = context.vocabulary.mask_words();
-            let bits = context.shared.bits_of_outlines(outlines, stretches, word_count);
+            let bits = context.shared.bits_of_outlines(outlines, &stretches, word_count);
             mask.include(&Mask::of_bits(bits, farthest));
         } else {
             for Range { start, end } in stretches {

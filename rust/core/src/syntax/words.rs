@@ -1,6 +1,7 @@
 //! Texts made of listed words alone.
 
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::APOSTROPHES;
 use crate::constraint::Constraint;
@@ -60,7 +61,7 @@ pub fn compile(words: &[impl AsRef<str>], options: Options) -> Result<Constraint
         return Err(Kind::Invalid
             .error(format!("punctuation can't hold {c:?}: letters and digits belong to words")));
     }
-    let mut speller = Speller::default();
+    let mut speller = Speller::new();
     for (index, word) in words.iter().enumerate() {
         let word = word.as_ref().trim();
         if word.is_empty() || word.contains(is_hidden) {
@@ -108,15 +109,32 @@ fn text_of(exprs: &mut Exprs, word: ExprId, punctuation: &str) -> ExprId {
 }
 
 /// Gathers every spelling of every entry, each as a sequence of expressions.
-#[derive(Default)]
 struct Speller {
     exprs: Exprs,
     /// The class of a character and its stand-in, by the two.
     classes: FxHashMap<(char, char), ExprId>,
+    /// An optional `'s`, after a word in mixed case and after one in capitals.
+    possessives: [ExprId; 2],
     spellings: Vec<Vec<ExprId>>,
 }
 
 impl Speller {
+    fn new() -> Self {
+        let mut speller = Speller {
+            exprs: Exprs::default(),
+            classes: FxHashMap::default(),
+            possessives: [ExprId::EMPTY; 2],
+            spellings: Vec::new(),
+        };
+        speller.possessives = ['s', 'S'].map(|s| {
+            let parts = [speller.either('\'', '\''), speller.either('s', s)];
+            let ending = speller.exprs.seq(parts);
+            speller.exprs.optional(ending)
+        });
+        speller
+    }
+
+    #[inline]
     fn either(&mut self, a: char, b: char) -> ExprId {
         let (a, b) = if APOSTROPHES.contains(&a) { APOSTROPHES.into() } else { (a, b) };
         *self
@@ -125,19 +143,22 @@ impl Speller {
             .or_insert_with(|| self.exprs.class([a, b].into_iter().collect()))
     }
 
+    /// With room for an ending.
     fn chars(&mut self, text: &str) -> Vec<ExprId> {
-        text.chars().map(|c| self.either(c, c)).collect()
+        let mut spelling = Vec::with_capacity(text.len() + 1);
+        spelling.extend(text.chars().map(|c| self.either(c, c)));
+        spelling
     }
 
     /// `part` as listed, in lower case and capitalised.
-    fn cases(&mut self, part: &str) -> Vec<Vec<ExprId>> {
+    fn cases(&mut self, part: &str) -> SmallVec<[Vec<ExprId>; 3]> {
         let lower = part.to_lowercase();
-        let mut cases = vec![self.chars(&lower)];
+        let mut cases: SmallVec<[_; 3]> = smallvec![self.chars(&lower)];
         if let Some(first) = lower.chars().next() {
-            match Vec::from_iter(first.to_uppercase())[..] {
-                [capital] => cases[0][0] = self.either(first, capital),
-                ref capitals => cases
-                    .push(self.chars(&(String::from_iter(capitals) + &lower[first.len_utf8()..]))),
+            let mut capitals = first.to_uppercase();
+            match capitals.len() {
+                1 => cases[0][0] = self.either(first, capitals.next().unwrap_or(first)),
+                _ => cases.push(self.chars(&format!("{capitals}{}", &lower[first.len_utf8()..]))),
             }
         }
         if part != lower {
@@ -146,20 +167,9 @@ impl Speller {
         cases
     }
 
-    fn add(&mut self, mut spelling: Vec<ExprId>, ending: ExprId) {
-        spelling.push(ending);
-        self.spellings.push(spelling);
-    }
-
-    fn possessive(&mut self, s: char) -> ExprId {
-        let parts = [self.either('\'', '\''), self.either('s', s)];
-        let ending = self.exprs.seq(parts);
-        self.exprs.optional(ending)
-    }
-
     fn add_entry(&mut self, entry: &str) {
         let is_joint = |c: char| matches!(c, '-' | '.' | ' ') || APOSTROPHES.contains(&c);
-        let mut mixed = Vec::new();
+        let mut mixed = Vec::with_capacity(entry.len() + 1);
         for part in entry.split_inclusive(is_joint) {
             // A list may write one joint in several ways, and each part has its own cases.
             match &mut self.cases(part)[..] {
@@ -171,10 +181,11 @@ impl Speller {
                 }
             }
         }
-        let (upper, endings) =
-            (self.chars(&entry.to_uppercase()), (self.possessive('s'), self.possessive('S')));
-        self.add(mixed, endings.0);
-        self.add(upper, endings.1);
+        let upper = self.chars(&entry.to_uppercase());
+        for (mut spelling, ending) in [mixed, upper].into_iter().zip(self.possessives) {
+            spelling.push(ending);
+            self.spellings.push(spelling);
+        }
 
         let contractions = CONTRACTIONS.iter().find(|(word, _)| word.eq_ignore_ascii_case(entry));
         for contraction in contractions.map_or(&[][..], |entry| entry.1) {

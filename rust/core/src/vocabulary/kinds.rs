@@ -3,7 +3,7 @@
 use crate::expr::ByteSet;
 
 /// A set of kinds. Letters of one case, digits and rare control codes are one kind each, and every
-/// other ASCII byte is its own.
+/// other ASCII byte is its own. The bytes that begin longer characters go by their low four bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub(crate) struct Kinds(u64);
 
@@ -25,8 +25,9 @@ const KIND_OF_ASCII: [u8; 128] = {
     kinds
 };
 
-/// The kinds below this hold several bytes.
+/// The kinds between these two are single bytes.
 const FIRST_SINGLE: u32 = 7;
+const FIRST_LEADING: u32 = 48;
 
 const BYTE_OF_KIND: [u8; 64] = {
     let (mut bytes, mut byte) = ([0; 64], 0u8);
@@ -39,12 +40,20 @@ const BYTE_OF_KIND: [u8; 64] = {
 
 impl Kinds {
     /// Characters beyond ASCII, the last of which may be unfinished.
-    pub const NON_ASCII: Kinds = Kinds(1);
+    pub const NON_ASCII: Kinds = Kinds(1 | u64::MAX << FIRST_LEADING);
     /// Bytes that are no UTF-8 when read from a character's start.
     const MALFORMED: Kinds = Kinds(2);
 
     pub fn of_byte(byte: u8) -> Self {
-        KIND_OF_ASCII.get(usize::from(byte)).map_or(Self::NON_ASCII, |kind| Kinds(1 << kind))
+        Kinds(match byte {
+            ..0x80 => 1 << KIND_OF_ASCII[usize::from(byte)],
+            0x80..0xC0 => 1,
+            0xC0.. => 1 << FIRST_LEADING << (byte & 15),
+        })
+    }
+
+    pub fn of_bytes(bytes: ByteSet) -> Self {
+        bytes.iter().map(Self::of_byte).fold(Self::default(), Self::with)
     }
 
     /// What a whole key adds to the kinds of its bytes.
@@ -64,7 +73,7 @@ impl Kinds {
     pub fn single_bytes(self) -> Option<impl Iterator<Item = u8>> {
         let rests = std::iter::successors(Some(self.0), |rest| Some(rest & rest.wrapping_sub(1)));
         let kinds = rests.take_while(|&rest| rest != 0).map(u64::trailing_zeros);
-        (self.0.trailing_zeros() >= FIRST_SINGLE)
+        (self.0.trailing_zeros() >= FIRST_SINGLE && !self.meet(Self::NON_ASCII))
             .then(|| kinds.map(|kind| BYTE_OF_KIND[kind as usize]))
     }
 
@@ -75,6 +84,10 @@ impl Kinds {
 
     pub fn with(self, other: Kinds) -> Kinds {
         Kinds(self.0 | other.0)
+    }
+
+    pub fn meet(self, others: Kinds) -> bool {
+        self.0 & others.0 != 0
     }
 
     #[inline]
