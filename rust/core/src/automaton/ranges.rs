@@ -68,7 +68,10 @@ impl Automaton {
     /// What is sure to follow any byte of `range`, and whether that is the whole state. If not,
     /// [`Self::next_where_choosy`] has the rest.
     pub fn next_in_range(&mut self, term: Term, range: ByteRange) -> Limited<(Term, bool)> {
-        if self.alike_around(term, range.first)?.last >= range.last {
+        if !self.first_bytes(term)?.meets(range) {
+            return Ok((Term::DEAD, true));
+        }
+        if range.first == range.last || self.alike_around(term, range.first)?.last >= range.last {
             return Ok((self.next(term, range.first)?, true));
         }
         Ok((self.next_of_heads(term, range, range.first, false)?, false))

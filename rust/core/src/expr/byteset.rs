@@ -37,11 +37,12 @@ impl ByteSet {
         self.0[usize::from(byte >> 6)] >> (byte & 63) & 1 != 0
     }
 
-    /// Whether it holds some byte of `range`, which doesn't cross a multiple of 64.
+    /// Whether it holds some byte of `range`.
     #[inline]
-    pub fn meets(&self, ByteRange { first, last }: ByteRange) -> bool {
-        debug_assert_eq!(first >> 6, last >> 6);
-        self.0[usize::from(first >> 6)] >> (first & 63) << (63 - (last - first)) != 0
+    pub fn meets(&self, range: ByteRange) -> bool {
+        let mut bytes = ByteSet::default();
+        bytes.insert_range(range.first, range.last);
+        !(bytes & *self).is_empty()
     }
 
     #[inline]

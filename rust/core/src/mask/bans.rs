@@ -29,6 +29,7 @@ impl Masker {
     /// first byte, and following those apart makes no state for each beginning of each phrase.
     pub(super) fn calm_mask(&mut self, trie: &Trie, term: Term) -> Limited<Mask> {
         let mut mask = Mask::default();
+        mask.tokens.reserve(trie.tokens_from(ROOT).len());
         mask.admit(trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
         for (label, child) in trie.children(ROOT) {
             let mut state = self.automaton.next(term, label)?;

@@ -175,7 +175,7 @@ impl Gathering<'_> {
             let mut children = trie.children_in_order(node);
             for index in 0..edges.range().len() {
                 let Edge { first, last, target } = self.masker.automaton.terms.edges(edges)[index];
-                for child in children.take_between(first, last) {
+                for (_, child) in children.take_between(first, last) {
                     let terms = &mut self.masker.automaton.terms;
                     self.mask.admit(
                         trie.tokens_at(child),

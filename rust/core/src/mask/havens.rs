@@ -7,47 +7,41 @@ use crate::automaton::{Automaton, Item, Node, Term, UNBOUNDED};
 use crate::error::Limited;
 use crate::expr::{ByteRange, ByteSet};
 use crate::vocabulary::kinds::Kinds;
-use crate::vocabulary::trie::{NodeId, Trie};
+use crate::vocabulary::trie::Stop;
 
 /// A loop that is open in some state: any text of these `kinds` stays in it for `room` bytes.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Haven {
     kinds: Kinds,
     room: u32,
-    /// After such a text, a completion of at most this many bytes exists.
-    pub distance: u32,
+    /// After whole characters of such a text, a completion of at most this many bytes exists.
+    distance: u32,
 }
 
 impl Haven {
-    /// Whether all the tokens below `node` stay in it.
+    /// If all the tokens below `stop` stay in it: the longest completion that they need.
     #[inline]
-    pub fn holds(&self, trie: &Trie, node: NodeId) -> bool {
-        trie.stays_within(node, self.kinds, self.room)
+    pub fn distance_below(&self, stop: &Stop) -> Option<u32> {
+        // A token may end three bytes short of a whole character.
+        let unfinished = if stop.below.meet(Kinds::NON_ASCII) { 3 } else { 0 };
+        let is_held = stop.below.are_among(self.kinds) & (stop.height <= self.room);
+        is_held.then_some(self.distance.saturating_add(unfinished))
     }
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Havens {
-    by_state: FxHashMap<Term, Haven>,
     /// For each loop's body, the kinds of characters of which each is a whole round.
     rounds: FxHashMap<Term, Kinds>,
 }
 
 impl Havens {
     pub fn bytes(&self) -> usize {
-        (self.by_state.len() + self.rounds.len()) * 32
+        self.rounds.len() * 32
     }
 
     /// The widest haven of `state`. It may hold nothing.
-    #[inline]
     pub fn of(&mut self, automaton: &mut Automaton, state: Term) -> Limited<Haven> {
-        match self.by_state.get(&state) {
-            Some(&known) => Ok(known),
-            None => self.find(automaton, state),
-        }
-    }
-
-    fn find(&mut self, automaton: &mut Automaton, state: Term) -> Limited<Haven> {
         let mut widest = Haven::default();
         for index in automaton.items(state)? {
             let Item { head, tail } = automaton.item(index);
@@ -65,14 +59,11 @@ impl Havens {
                 None => *self.rounds.entry(body).or_insert(whole_rounds(automaton, body)?),
             };
             if (kinds.breadth(), room) > (widest.kinds.breadth(), widest.room) {
-                // A token may end three bytes short of a whole character.
-                let unfinished = if Kinds::NON_ASCII.are_among(kinds) { 3 } else { 0 };
-                let lengths = [head, tail].map(|part| automaton.terms.shortest(part));
-                let distance = lengths.into_iter().fold(unfinished, u32::saturating_add);
+                let terms = &automaton.terms;
+                let distance = terms.shortest(head).saturating_add(terms.shortest(tail));
                 widest = Haven { kinds, room, distance };
             }
         }
-        self.by_state.insert(state, widest);
         Ok(widest)
     }
 }

@@ -52,6 +52,8 @@ pub(super) struct LoopTokens {
     pub exits: Arc<Trie>,
     /// More such points, as nodes of the trie that was walked. Their labels are past the loop.
     pub large_exits: Vec<NodeId>,
+    /// No token leaves after more bytes than this.
+    latest_exit: u32,
 }
 
 impl LoopTokens {
@@ -104,12 +106,12 @@ impl Masker {
                 let (large_exits, small): (Vec<_>, Vec<_>) =
                     taken.partition(|&&exit| trie.tokens_from(exit).len() > LARGE_EXIT);
                 let exits = context.shared.keep_trie(trie.of_endings(&small));
-                LoopTokens { inside, exits, large_exits }
+                LoopTokens { inside, exits, large_exits, latest_exit: u32::MAX }
             }
             None => {
-                let endings = self.endings(context, spelling, head, &inside, leaving)?;
-                let exits = context.shared.trie_of_endings(spelling, endings);
-                LoopTokens { inside, exits, large_exits: Vec::new() }
+                let (exits, latest_exit) =
+                    self.skimmed_exits(context, spelling, Item { head, ..item })?;
+                LoopTokens { inside, exits, large_exits: Vec::new(), latest_exit }
             }
         };
         Ok(context.shared.keep_loop(key, leaving, tokens))
@@ -140,27 +142,47 @@ impl Masker {
         Ok(Reach { inside: context.shared.compact(inside, context.vocabulary.mask_words()), exits })
     }
 
-    /// The exits of a loop that much of the vocabulary enters. Only the tokens that hold a byte to
-    /// leave by are read.
+    /// The exits of a loop that much of the vocabulary enters, and how late the latest is.
+    fn skimmed_exits(
+        &mut self,
+        context: Context,
+        spelling: &Spelling,
+        item: Item,
+    ) -> Limited<(Arc<Trie>, u32)> {
+        // Tokens leave early, so that nearly every count has the exits of no count at all.
+        if let Node::Repeat { body, min, max } = self.automaton.terms.node(item.head)
+            && max < spelling.trie.height(ROOT)
+        {
+            let head = self.automaton.terms.repeat(body, min, UNBOUNDED);
+            let free =
+                self.loop_tokens(context, spelling, &spelling.trie, ROOT, Item { head, ..item })?;
+            if free.latest_exit <= max {
+                return Ok((free.exits.clone(), free.latest_exit));
+            }
+        }
+        let endings = self.endings(context, spelling, item)?;
+        let latest = endings.iter().map(|ending| ending.1).max().unwrap_or(0);
+        Ok((context.shared.trie_of_endings(spelling, endings), latest))
+    }
+
+    /// Only the tokens that hold a byte to leave by are read.
     fn endings(
         &mut self,
         context: Context,
         spelling: &Spelling,
-        head: Term,
-        inside: &Mask,
-        leaving: ByteSet,
+        item: Item,
     ) -> Limited<Vec<Ending>> {
-        let mut is_settled = vec![0; context.vocabulary.mask_words()];
-        inside.write(&mut is_settled);
+        let leaving = self.automaton.peek_first_bytes(item.tail)?;
+        let mut is_read = vec![0; context.vocabulary.mask_words()];
         let (automaton, mut endings) = (&mut self.automaton, Vec::new());
         for holders in leaving.iter().map(|byte| spelling.tokens_going_on_with(byte)) {
             automaton.spend(holders.len() / 8)?;
             for &token in holders {
-                if is_settled[token as usize / 32] >> (token % 32) & 1 != 0 {
+                if is_read[token as usize / 32] >> (token % 32) & 1 != 0 {
                     continue;
                 }
-                set(&mut is_settled, token);
-                let mut state = head;
+                set(&mut is_read, token);
+                let mut state = item.head;
                 for (place, &byte) in (0..).zip(spelling.text(token).unwrap_or_default()) {
                     if place > 0 && leaving.contains(byte) && automaton.terms.is_accepting(state) {
                         endings.push((token, place));

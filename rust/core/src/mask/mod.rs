@@ -60,7 +60,6 @@ pub(crate) struct Masker {
     references: Vec<difference::Reference>,
     refusals: refusals::KnownRefusals,
     havens: havens::Havens,
-    range_steps: skim::RangeSteps,
     spare_agenda: gather::Agenda,
     /// Empty, and kept for their buffers.
     spare_masks: [Mask; 2],
@@ -80,7 +79,6 @@ impl Masker {
             references: Vec::new(),
             refusals: Default::default(),
             havens: Default::default(),
-            range_steps: Default::default(),
             spare_agenda: Default::default(),
             spare_masks: Default::default(),
         }
@@ -91,7 +89,6 @@ impl Masker {
         self.automaton.bytes()
             + self.mask_bytes
             + self.havens.bytes()
-            + self.range_steps.bytes()
             + self.spare_masks.iter().map(Mask::bytes).sum::<usize>()
     }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Masker;
-use super::walk::NODES_PER_UNIT;
+use super::walk::{NODES_PER_UNIT, for_each_child};
 use crate::automaton::{Automaton, Item, Node, Term};
 use crate::error::Limited;
 use crate::expr::ByteRange;
@@ -61,8 +61,8 @@ impl Masker {
         if let Some(known) = self.refusals.0.get(&key) {
             return Ok(known.clone());
         }
-        let mut walk = Walk { automaton: &mut self.automaton, trie, exclusion, visited: 0 };
-        let (found, visited) = (walk.from(start)?, walk.visited);
+        let mut walk = Walk { trie, exclusion, visited: 0 };
+        let (found, visited) = (walk.from(&mut self.automaton, start)?, walk.visited);
         self.automaton.spend(visited / NODES_PER_UNIT)?;
         if visited > COSTLY_WALK {
             let subtrees = found.as_ref().map_or(0, |found| found.subtrees.len());
@@ -74,78 +74,89 @@ impl Masker {
 }
 
 struct Walk<'a> {
-    automaton: &'a mut Automaton,
     trie: &'a Trie,
     exclusion: Exclusion,
     visited: usize,
 }
 
 impl Walk<'_> {
-    fn from(&mut self, start: NodeId) -> Limited<Option<Refusals>> {
-        let Exclusion { kept, none, .. } = self.exclusion;
+    fn from(&mut self, automaton: &mut Automaton, start: NodeId) -> Limited<Option<Refusals>> {
         let (trie, mut found) = (self.trie, Refusals::default());
         let start = Refusal { node: start, first_byte: 0, depth: 0 };
+        let Exclusion { kept, none, .. } = self.exclusion;
         let mut pending = SmallVec::<[_; 32]>::from_slice(&[(start, kept, none)]);
         while let Some((above, kept, none)) = pending.pop() {
             self.visited += 1;
-            if self.must_give_up(above, kept, none)? {
+            if self.must_give_up(automaton, above, kept, none)? {
                 return Ok(None);
             }
-            let first_bytes = self.automaton.peek_first_bytes(none)?;
-            for (label, node) in trie.children_among(above.node, first_bytes) {
-                let (kept, none) =
-                    (self.automaton.next(kept, label)?, self.automaton.next(none, label)?);
-                if !kept.is_live() || !none.is_live() {
-                    continue;
+            if self.is_stuck_in_loop(automaton, above.node, kept, none)? {
+                continue;
+            }
+            for_each_child(automaton, trie, above.node, none, |automaton, label, node, none| {
+                let kept = automaton.next(kept, label)?;
+                if !kept.is_live() {
+                    return Ok(());
                 }
                 let first_byte = if above.depth == 0 { label } else { above.first_byte };
                 let place = Refusal { node, first_byte, depth: above.depth + 1 };
-                if !self.automaton.ends_before(kept, none) {
-                    let rest = self.automaton.product(&[kept], none)?;
+                if !automaton.ends_before(kept, none) {
+                    let rest = automaton.product(&[kept], none)?;
                     if !rest.is_live() {
                         found.subtrees.push(place);
-                        continue;
+                        return Ok(());
                     }
-                    found.farthest = found.farthest.max(self.automaton.terms.shortest(rest));
+                    found.farthest = found.farthest.max(automaton.terms.shortest(rest));
                 }
-                if !trie.is_leaf(node) && !self.is_stuck_in_loop(node, kept, none)? {
+                if !trie.is_leaf(node) {
                     pending.push((place, kept, none));
                 }
-            }
+                Ok(())
+            })?;
         }
         Ok(Some(found))
     }
 
     #[inline]
-    fn must_give_up(&mut self, place: Refusal, kept: Term, none: Term) -> Limited<bool> {
+    fn must_give_up(
+        &self,
+        automaton: &mut Automaton,
+        place: Refusal,
+        kept: Term,
+        none: Term,
+    ) -> Limited<bool> {
         // What follows may take tokens that the exclusion goes on to refuse.
-        let may_leave = self.exclusion.is_followed
-            && place.depth > 0
-            && self.automaton.terms.is_accepting(kept);
+        let may_leave =
+            self.exclusion.is_followed && place.depth > 0 && automaton.terms.is_accepting(kept);
         Ok(may_leave
             || self.visited > LONGEST_WALK
             || self.trie.tokens_from(place.node).len() > HUGE_SUBTREE
-                && self.automaton.takes_whole(none, ByteRange { first: b'a', last: b'z' })?)
+                && automaton.takes_whole(none, ByteRange { first: b'a', last: b'z' })?)
     }
 
     /// Whether `none` begins with a loop, such as a run of spaces, and gets nowhere below `node`.
     #[inline]
-    fn is_stuck_in_loop(&mut self, node: NodeId, kept: Term, none: Term) -> Limited<bool> {
-        let terms = &self.automaton.terms;
+    fn is_stuck_in_loop(
+        &self,
+        automaton: &mut Automaton,
+        node: NodeId,
+        kept: Term,
+        none: Term,
+    ) -> Limited<bool> {
+        let terms = &automaton.terms;
         let is_loop = |item: &Item| matches!(terms.node(item.head), Node::Repeat { .. });
         let Some(Item { tail, .. }) = terms.leading_item(none).filter(is_loop) else {
             return Ok(false);
         };
         let below = self.trie.kinds_below(node);
         if terms.shortest(tail) > self.exclusion.farthest
-            && !below.meet(Kinds::of_bytes(self.automaton.peek_first_bytes(tail)?))
+            && !below.meet(Kinds::of_bytes(automaton.peek_first_bytes(tail)?))
         {
             return Ok(true);
         }
         let Some(bytes) = below.single_bytes() else { return Ok(false) };
         for byte in bytes {
-            if (self.automaton.next(kept, byte)?, self.automaton.next(none, byte)?) != (kept, none)
-            {
+            if (automaton.next(kept, byte)?, automaton.next(none, byte)?) != (kept, none) {
                 return Ok(false);
             }
         }

@@ -1,22 +1,111 @@
-//! The way to a state's tokens when it allows most of them and yet tells letters apart: one pass
-//! over the trie in the order of its keys. A live node costs little, as tokens are taken in runs
-//! between dead subtrees.
+//! The way to a state's tokens when many of them are allowed: one pass over a trie in the order of
+//! its keys. A live node costs little, as tokens are taken in stretches between dead subtrees.
 
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::havens::{Haven, Havens};
 use super::recipe::Mask;
 use super::walk::{NODES_PER_UNIT, walk};
 use super::{Masker, WIDE};
-use crate::automaton::Term;
+use crate::automaton::{Automaton, Term};
 use crate::error::Limited;
-use crate::vocabulary::trie::{NodeId, Stop, Trie};
+use crate::expr::ByteRange;
+use crate::vocabulary::trie::{NodeId, ROOT, Stop, Trie};
 
-/// Below a node with fewer tokens, finding its place costs more than a sweep saves.
-const WORTH_SWEEPING: usize = if cfg!(test) { 3 } else { 512 };
-/// Passing over so few nodes is quicker than asking whether they can be skipped.
-const SLIGHT_SUBTREE: u32 = if cfg!(test) { 1 } else { 12 };
+/// Below a node with fewer tokens, setting up costs more than a sweep saves.
+const WORTH_SWEEPING: usize = if cfg!(test) { 3 } else { 128 };
+
+#[derive(Debug, Default)]
+pub(super) struct Swept {
+    /// The live tokens, by their places in the trie.
+    pub stretches: Vec<Range<u32>>,
+    pub farthest: u32,
+    /// Subtrees whose tokens only a head that was left behind may take.
+    pub doubtful: Vec<NodeId>,
+}
+
+/// What the labels of a trie stand for.
+pub(super) trait Labels {
+    fn range(&self, label: u8) -> ByteRange;
+
+    /// Some heads of `state`, at `parent`, tell the bytes of `stop` apart, and so are left behind.
+    /// Says whether they are taken care of.
+    fn hand_over(
+        &mut self,
+        automaton: &mut Automaton,
+        parent: NodeId,
+        state: Term,
+        stop: &Stop,
+    ) -> Limited<bool>;
+}
+
+struct Bytes;
+
+impl Labels for Bytes {
+    fn range(&self, label: u8) -> ByteRange {
+        ByteRange { first: label, last: label }
+    }
+
+    fn hand_over(&mut self, _: &mut Automaton, _: NodeId, _: Term, _: &Stop) -> Limited<bool> {
+        unreachable!("no head tells one byte apart from itself")
+    }
+}
+
+/// A state, with all that a sweep asks of it.
+#[derive(Debug)]
+struct Footing {
+    term: Term,
+    shortest: u32,
+    haven: Haven,
+    /// By label.
+    steps: [Step; 256],
+}
+
+/// A footing's number, and in the lowest bit whether no head was left behind.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Step(u32);
+
+impl Step {
+    const UNKNOWN: Step = Step(u32::MAX);
+
+    fn new(footing: u32, is_whole: bool) -> Self {
+        Step(footing << 1 | u32::from(is_whole))
+    }
+
+    fn footing(self) -> u32 {
+        self.0 >> 1
+    }
+
+    fn is_whole(self) -> bool {
+        self.0 & 1 != 0
+    }
+}
+
+/// The states of one sweep. The first is `DEAD`.
+#[derive(Debug, Default)]
+struct Footings {
+    all: Vec<Footing>,
+    by_term: FxHashMap<Term, u32>,
+}
+
+impl Footings {
+    fn of(&mut self, automaton: &mut Automaton, havens: &mut Havens, term: Term) -> Limited<u32> {
+        if let Some(&known) = self.by_term.get(&term) {
+            return Ok(known);
+        }
+        let (shortest, haven) = (automaton.terms.shortest(term), havens.of(automaton, term)?);
+        self.by_term.insert(term, self.all.len() as u32);
+        self.all.push(Footing { term, shortest, haven, steps: [Step::UNKNOWN; 256] });
+        Ok(self.all.len() as u32 - 1)
+    }
+}
 
 impl Masker {
     /// Adds to `mask` the tokens strictly below `node` that are live from `term`. Where few are
     /// likely to be, it walks instead.
+    #[inline]
     pub(super) fn sweep(
         &mut self,
         trie: &Trie,
@@ -24,13 +113,13 @@ impl Masker {
         term: Term,
         mask: &mut Mask,
     ) -> Limited<()> {
-        let tokens = trie.tokens_from(node);
-        if tokens.len() >= WORTH_SWEEPING
+        if trie.tokens_from(node).len() >= WORTH_SWEEPING
             && self.automaton.first_bytes(term)?.len() >= WIDE
             && let Some(stops) = trie.stops_from(node)
         {
-            self.automaton.spend(stops.len() / (2 * NODES_PER_UNIT))?;
-            return self.pass_over(trie, stops, term, mask);
+            let swept = self.pass_over(trie, stops, term, &mut Bytes)?;
+            swept.add_to(mask, trie);
+            return Ok(());
         }
         walk(&mut self.automaton, trie, node, term, |automaton, node, term| {
             mask.admit(trie.tokens_at(node), automaton.terms.shortest(term));
@@ -38,43 +127,63 @@ impl Masker {
         })
     }
 
-    fn pass_over(
+    /// The tokens strictly below the first of `stops`, where the state is `term`.
+    #[inline(never)]
+    pub(super) fn pass_over(
         &mut self,
         trie: &Trie,
         stops: &[Stop],
         term: Term,
-        mask: &mut Mask,
-    ) -> Limited<()> {
+        labels: &mut impl Labels,
+    ) -> Limited<Swept> {
         let Masker { automaton, havens, .. } = self;
-        let tokens = trie.tokens_from(stops[0].node);
-        let token_at = |index: usize| {
-            stops
-                .get(index)
-                .map_or(tokens.len(), |s| (s.first_token - stops[0].first_token) as usize)
-        };
-        // By depth. Only the states on the path to the current node are read.
-        let mut states = vec![term; trie.depth + 1];
-        let (mut index, mut run, mut farthest) = (1, token_at(1), 0);
+        let mut footings = Footings::default();
+        let dead = footings.of(automaton, havens, Term::DEAD)?;
+        let first = footings.of(automaton, havens, term)?;
+        // By depth: the nodes above the current one, their footings, and whether they are in doubt.
+        let mut path =
+            vec![(stops[0].node, first, false); stops[0].depth() + stops[0].height as usize + 1];
+        let Range { start: mut from, end } = trie.places_below(stops[0].node);
+        let (mut swept, mut index, mut visited) = (Swept::default(), 1, 0);
         while let Some(stop) = stops.get(index) {
-            let state = automaton.next(states[stop.depth() - 1], stop.label())?;
-            if !state.is_live() {
-                mask.admit(&tokens[run..token_at(index)], 0);
+            visited += 1;
+            let (parent, above, mut is_in_doubt) = path[stop.depth() - 1];
+            let Footing { term, steps, .. } = &footings.all[above as usize];
+            let (term, label) = (*term, usize::from(stop.label()));
+            let mut step = steps[label];
+            if step == Step::UNKNOWN {
+                automaton.spend(std::mem::take(&mut visited) / (2 * NODES_PER_UNIT))?;
+                let (next, is_whole) = automaton.next_in_range(term, labels.range(stop.label()))?;
+                step = Step::new(footings.of(automaton, havens, next)?, is_whole);
+                footings.all[above as usize].steps[label] = step;
+            }
+            is_in_doubt |= !step.is_whole() && !labels.hand_over(automaton, parent, term, stop)?;
+            if step.footing() == dead {
+                swept.doubtful.extend(is_in_doubt.then_some(stop.node));
+                swept.stretches.extend((from < stop.first_token).then_some(from..stop.first_token));
                 index += stop.size as usize;
-                run = token_at(index);
+                from = stops.get(index).map_or(end, |next| next.first_token);
                 continue;
             }
-            states[stop.depth()] = state;
-            farthest = farthest.max(automaton.terms.shortest(state));
-            index += 1;
-            if stop.size > SLIGHT_SUBTREE {
-                let haven = havens.of(automaton, state)?;
-                if haven.holds(trie, stop.node) {
-                    farthest = farthest.max(haven.distance);
-                    index += stop.size as usize - 1;
-                }
-            }
+            path[stop.depth()] = (stop.node, step.footing(), is_in_doubt);
+            let Footing { shortest, haven, .. } = &footings.all[step.footing() as usize];
+            let (distance, passed) = match haven.distance_below(stop) {
+                Some(distance) => (distance.max(*shortest), stop.size),
+                None => (*shortest, 1),
+            };
+            swept.farthest = swept.farthest.max(distance);
+            index += passed as usize;
         }
-        mask.admit(&tokens[run..], farthest);
-        Ok(())
+        swept.stretches.extend((from < end).then_some(from..end));
+        automaton.spend(visited / (2 * NODES_PER_UNIT))?;
+        Ok(swept)
+    }
+}
+
+impl Swept {
+    pub fn add_to(&self, mask: &mut Mask, trie: &Trie) {
+        for Range { start, end } in &self.stretches {
+            mask.admit(&trie.tokens_from(ROOT)[*start as usize..*end as usize], self.farthest);
+        }
     }
 }

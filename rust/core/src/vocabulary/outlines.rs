@@ -75,7 +75,8 @@ impl Outlines {
                 labels.push(label);
             }
         }
-        let trie = Trie::new(spans.into_iter().map(|(span, token)| (&labels[span], token)));
+        let trie =
+            Trie::new(spans.into_iter().map(|(span, token)| (&labels[span], token))).with_stops();
         let ordered = trie.tokens_from(ROOT);
         let block_size = (ordered.len() / BLOCKS + 1).next_multiple_of(GROUP);
         let mut words = vec![0; word_count].into_boxed_slice();

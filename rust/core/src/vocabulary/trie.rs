@@ -37,6 +37,9 @@ pub(crate) struct Stop {
     pub size: u32,
     /// The place of its subtree's first token in `tokens_from(ROOT)`.
     pub first_token: u32,
+    /// The kinds of bytes below it, and the length of the longest path down.
+    pub below: Kinds,
+    pub height: u32,
     depth_and_label: u32,
 }
 
@@ -150,6 +153,8 @@ impl Trie {
                 node,
                 size: sizes[node as usize],
                 first_token: self.nodes[node as usize].tokens_start,
+                below: self.kinds_below(node),
+                height: self.height(node),
                 depth_and_label: depth << 8 | u32::from(self.label(node)),
             });
             pending.extend(self.child_range(node).rev().map(|child| (child, depth + 1)));
@@ -187,13 +192,6 @@ impl Trie {
     #[inline]
     pub fn is_leaf(&self, node: NodeId) -> bool {
         self.child_range(node).is_empty()
-    }
-
-    /// Whether every path down from `node` has only `kinds` of bytes, and at most `length`.
-    #[inline]
-    pub fn stays_within(&self, node: NodeId, kinds: Kinds, length: u32) -> bool {
-        let (below, height) = self.summaries[node as usize];
-        below.are_among(kinds) && height <= length
     }
 
     /// The kinds of bytes below `node`.
@@ -238,7 +236,9 @@ impl Trie {
     /// The children whose labels are from `first` to `last`.
     #[inline]
     pub fn children_between(&self, node: NodeId, first: u8, last: u8) -> Range<NodeId> {
-        self.children_in_order(node).take_between(first, last)
+        let places = places_of(self.child_labels(node), ByteRange { first, last });
+        let first_child = self.nodes[node as usize].first_child;
+        first_child + places.start as u32..first_child + places.end as u32
     }
 
     #[inline]
@@ -268,13 +268,7 @@ impl Trie {
         &self.tokens[tokens_start as usize..tokens_end as usize]
     }
 
-    /// Where `tokens_at(node)` stand in `tokens_from(ROOT)`.
-    #[inline]
-    pub fn places_at(&self, node: NodeId) -> Range<u32> {
-        self.nodes[node as usize].tokens_start..self.nodes[node as usize].own_end
-    }
-
-    /// Where the rest of `tokens_from(node)` stand.
+    /// Where the tokens strictly below `node` stand in `tokens_from(ROOT)`.
     #[inline]
     pub fn places_below(&self, node: NodeId) -> Range<u32> {
         self.nodes[node as usize].own_end..self.nodes[node as usize].tokens_end
@@ -304,13 +298,19 @@ pub(crate) struct Children<'a> {
     first: NodeId,
 }
 
-impl Children<'_> {
+impl<'a> Children<'a> {
     /// Passes those with labels up to `last`, and returns the ones from `first` on.
     #[inline]
-    pub fn take_between(&mut self, first: u8, last: u8) -> Range<NodeId> {
+    pub fn take_between(
+        &mut self,
+        first: u8,
+        last: u8,
+    ) -> impl Iterator<Item = (u8, NodeId)> + use<'a> {
         let places = places_of(self.labels, ByteRange { first, last });
-        let taken = self.first + places.start as u32..self.first + places.end as u32;
-        *self = Children { labels: &self.labels[places.end..], first: taken.end };
+        let taken =
+            self.labels[places.clone()].iter().copied().zip(self.first + places.start as u32..);
+        *self =
+            Children { labels: &self.labels[places.end..], first: self.first + places.end as u32 };
         taken
     }
 }
