@@ -89,7 +89,7 @@ impl Steadiness {
         }
         let (spelling, mut has_skipped) = (vocabulary.spelling(is_opening), false);
         if !self.is_steady(automaton, term)?
-            && by_outlines(automaton, spelling, term, &mut |tokens, state| {
+            && by_silhouettes(automaton, spelling, term, &mut |tokens, state| {
                 visit(Group::All(tokens), (state, false))
             })?
         {
@@ -140,28 +140,28 @@ impl Steadiness {
     }
 }
 
-/// Visits the tokens by their outlines, if `term` takes letters alike. It gives up, and says so,
+/// Visits the tokens by their silhouettes, if `term` takes letters alike. It gives up, and says so,
 /// where that would mean reading too many tokens singly.
-fn by_outlines(
+fn by_silhouettes(
     automaton: &mut Automaton,
     spelling: &Spelling,
     term: Term,
     visit: &mut impl FnMut(&[u32], Term),
 ) -> Limited<bool> {
-    let (outlines, trie) = (&spelling.outlines, &spelling.outlines.trie);
-    if !automaton.takes_whole(term, outlines.letters()[0])? {
+    let (silhouettes, trie) = (&spelling.silhouettes, &spelling.silhouettes.trie);
+    if !automaton.takes_whole(term, silhouettes.letters()[0])? {
         return Ok(false);
     }
     let (mut pending, mut doubtful, mut doubtful_count) = (vec![(ROOT, term)], Vec::new(), 0);
     let mut steps = FxHashMap::default();
-    while let Some((outline, state)) = pending.pop() {
+    while let Some((silhouette, state)) = pending.pop() {
         automaton.spend(1)?;
-        if let own @ [_, ..] = trie.tokens_at(outline) {
+        if let own @ [_, ..] = trie.tokens_at(silhouette) {
             visit(own, state);
         }
         let first_bytes = automaton.first_bytes(state)?;
-        for (label, child) in trie.children(outline) {
-            let range = outlines.range(label);
+        for (label, child) in trie.children(silhouette) {
+            let range = silhouettes.range(label);
             let (next, is_whole) = match steps.get(&(state, label)) {
                 _ if !first_bytes.meets(range) => continue,
                 Some(&known) => known,
@@ -181,7 +181,7 @@ fn by_outlines(
         }
     }
     automaton.spend(doubtful_count / 4)?;
-    for &token in doubtful.into_iter().flat_map(|outline| trie.tokens_from(outline)) {
+    for &token in doubtful.into_iter().flat_map(|silhouette| trie.tokens_from(silhouette)) {
         match automaton.run(term, spelling.text(token).unwrap_or_default())? {
             Term::DEAD => {}
             next => visit(&[token], next),

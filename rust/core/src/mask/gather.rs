@@ -12,12 +12,12 @@ use super::{Context, Masker};
 use crate::automaton::{Edge, Item, Node, Term};
 use crate::error::Limited;
 use crate::vocabulary::Spelling;
-use crate::vocabulary::outlines::Twin;
+use crate::vocabulary::silhouettes::Twin;
 use crate::vocabulary::trie::{NodeId, ROOT, Trie};
 
 /// A subtree with fewer tokens is walked, as that is quicker than looking anything up.
 const SMALL_SUBTREE: usize = if cfg!(test) { 3 } else { 48 };
-/// One with more is worth a look at its outlines.
+/// One with more is worth a look at its silhouettes.
 const LARGE_SUBTREE: usize = if cfg!(test) { 4 } else { 1024 };
 /// A state with more is quicker to follow whole through a small subtree.
 const MANY_ITEMS: usize = if cfg!(test) { 2 } else { 8 };
@@ -70,7 +70,7 @@ impl Masker {
 
     /// Whether `term` begins with any letter of some case, and goes on alike after each.
     pub(super) fn takes_letters(&mut self, spelling: &Spelling, term: Term) -> Limited<bool> {
-        let [lower, upper] = spelling.outlines.letters();
+        let [lower, upper] = spelling.silhouettes.letters();
         Ok(self.automaton.takes_whole(term, lower)? || self.automaton.takes_whole(term, upper)?)
     }
 }
@@ -104,7 +104,7 @@ impl Gathering<'_> {
     #[inline]
     fn twin_of(&self, trie: &Trie, node: NodeId) -> Option<Twin> {
         let is_large = trie.tokens_from(node).len() >= LARGE_SUBTREE && !self.is_of_exits(trie);
-        is_large.then(|| self.spelling.outlines.twin_of_node(node))?
+        is_large.then(|| self.spelling.silhouettes.twin_of_node(node))?
     }
 
     /// Takes on the tokens strictly below `node`, where the state is `term`.
@@ -201,14 +201,14 @@ impl Gathering<'_> {
         Ok(())
     }
 
-    /// Whether the outlines below `node` would spare `branch` a long walk.
+    /// Whether the silhouettes below `node` would spare `branch` a long walk.
     #[inline]
     fn takes_a_whole_kind(&mut self, trie: &Trie, node: NodeId, branch: Term) -> Limited<bool> {
         if self.twin_of(trie, node).is_none() {
             return Ok(false);
         }
-        let outlines = &self.spelling.outlines;
-        for range in outlines.letters().into_iter().chain([outlines.digits()]) {
+        let silhouettes = &self.spelling.silhouettes;
+        for range in silhouettes.letters().into_iter().chain([silhouettes.digits()]) {
             if self.masker.automaton.head_takes_whole(branch, range)? {
                 return Ok(true);
             }

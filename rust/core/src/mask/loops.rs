@@ -11,7 +11,6 @@ use super::walk::walk;
 use super::{Context, Masker};
 use crate::automaton::{Item, Node, Term, UNBOUNDED};
 use crate::error::Limited;
-use crate::expr::ByteSet;
 use crate::vocabulary::Spelling;
 use crate::vocabulary::trie::{NodeId, ROOT, Trie};
 

@@ -12,7 +12,7 @@ use super::recipe::{Bits, Mask};
 use crate::expr::ByteSet;
 use crate::sync::{lock, unique_id};
 use crate::vocabulary::Spelling;
-use crate::vocabulary::outlines::Outlines;
+use crate::vocabulary::silhouettes::Silhouettes;
 use crate::vocabulary::trie::Trie;
 
 /// Bitmasks that no mask uses are dropped once there are this many more than at the last time.
@@ -23,8 +23,8 @@ const SPARE_BITMASKS: usize = if cfg!(test) { 2 } else { 512 };
 enum Source {
     /// The ids of the layers, the tokens that are set, and those that are cleared.
     Recipe(Vec<u64>, Vec<u32>, Vec<u32>),
-    /// The id of the outlines' trie, and stretches of its tokens.
-    Outlines(u64, Vec<Range<u32>>),
+    /// The id of the silhouettes' trie, and stretches of its tokens.
+    Silhouettes(u64, Vec<Range<u32>>),
     /// Something too long to keep, by a number of its own.
     Unique(u64),
 }
@@ -34,7 +34,7 @@ impl Source {
     fn bytes(&self, bits: &Bits) -> usize {
         let listed = match self {
             Source::Recipe(_, set, cleared) => set.len() + cleared.len(),
-            Source::Outlines(_, stretches) => 2 * stretches.len(),
+            Source::Silhouettes(_, stretches) => 2 * stretches.len(),
             Source::Unique(_) => 0,
         };
         (listed + bits.words.len()) * 4 + ENTRY_BYTES
@@ -142,15 +142,15 @@ impl SharedMasks {
         trie
     }
 
-    pub(super) fn bits_of_outlines(
+    pub(super) fn bits_of_silhouettes(
         &self,
-        outlines: &Outlines,
+        silhouettes: &Silhouettes,
         stretches: &[Range<u32>],
         word_count: usize,
     ) -> Arc<Bits> {
-        let source = Source::Outlines(outlines.trie.id, stretches.to_vec());
+        let source = Source::Silhouettes(silhouettes.trie.id, stretches.to_vec());
         self.known_bits(&source).unwrap_or_else(|| {
-            self.keep_bits(source, Bits::new(outlines.bitmask(stretches, word_count)))
+            self.keep_bits(source, Bits::new(silhouettes.bitmask(stretches, word_count)))
         })
     }
 

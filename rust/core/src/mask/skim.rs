@@ -1,8 +1,8 @@
-//! The way to a state's tokens when it takes letters alike: a sweep of the vocabulary's outlines,
+//! The way to a state's tokens when it takes letters alike: a sweep of the vocabulary's silhouettes,
 //! each of which stands for many tokens.
 //!
 //! A head that does tell letters apart, such as a keyword, is left behind. Where the path so far
-//! is exact, the caller follows it in the tokens' own trie. Elsewhere the outlines below are in
+//! is exact, the caller follows it in the tokens' own trie. Elsewhere the silhouettes below are in
 //! *doubt*, and the tokens that the other heads refuse are read one by one.
 
 use std::ops::Range;
@@ -14,7 +14,7 @@ use crate::automaton::{Automaton, Term};
 use crate::error::Limited;
 use crate::expr::ByteRange;
 use crate::vocabulary::Spelling;
-use crate::vocabulary::outlines::Twin;
+use crate::vocabulary::silhouettes::Twin;
 use crate::vocabulary::trie::{NodeId, Stop};
 
 /// So few tokens are quicker to read than to find in their own trie.
@@ -32,7 +32,7 @@ struct Skim<'a> {
 
 impl Labels for Skim<'_> {
     fn range(&self, label: u8) -> ByteRange {
-        self.spelling.outlines.range(label)
+        self.spelling.silhouettes.range(label)
     }
 
     fn hand_over(
@@ -42,12 +42,12 @@ impl Labels for Skim<'_> {
         state: Term,
         stop: &Stop,
     ) -> Limited<bool> {
-        let Spelling { trie, outlines, .. } = self.spelling;
-        let is_large = |_: &Twin| outlines.trie.tokens_from(stop.node).len() > FEW_TOKENS;
-        let Some(twin) = outlines.twin_of_outline(parent).filter(is_large) else {
+        let Spelling { trie, silhouettes, .. } = self.spelling;
+        let is_large = |_: &Twin| silhouettes.trie.tokens_from(stop.node).len() > FEW_TOKENS;
+        let Some(twin) = silhouettes.twin_of_silhouette(parent).filter(is_large) else {
             return Ok(false);
         };
-        let range = outlines.range(stop.label());
+        let range = silhouettes.range(stop.label());
         for node in trie.children_between(twin.node, range.first, range.last) {
             let rest = automaton.next_where_choosy(state, range, trie.label(node))?;
             self.leads.extend(rest.is_live().then_some((node, rest)));
@@ -67,18 +67,19 @@ impl Masker {
         term: Term,
         mask: &mut Mask,
     ) -> Limited<Leads> {
-        let (outlines, mut skim) = (&spelling.outlines, Skim { spelling, leads: Vec::new() });
-        let stops = outlines.trie.stops_from(start.outline).expect("outlines have stops");
-        let swept = self.pass_over(&outlines.trie, stops, term, &mut skim)?;
+        let (silhouettes, mut skim) = (&spelling.silhouettes, Skim { spelling, leads: Vec::new() });
+        let stops = silhouettes.trie.stops_from(start.silhouette).expect("silhouettes have stops");
+        let swept = self.pass_over(&silhouettes.trie, stops, term, &mut skim)?;
         if swept.stretches.iter().map(Range::len).sum::<usize>() > LOOSE_TOKENS {
             let word_count = context.vocabulary.mask_words();
-            let bits = context.shared.bits_of_outlines(outlines, &swept.stretches, word_count);
+            let bits =
+                context.shared.bits_of_silhouettes(silhouettes, &swept.stretches, word_count);
             mask.include(&Mask::of_bits(bits, swept.farthest));
         } else {
-            swept.add_to(mask, &outlines.trie);
+            swept.add_to(mask, &silhouettes.trie);
         }
-        for outline in swept.doubtful {
-            let tokens = outlines.trie.tokens_from(outline);
+        for silhouette in swept.doubtful {
+            let tokens = silhouettes.trie.tokens_from(silhouette);
             self.automaton.spend(tokens.len() / 4)?;
             for &token in tokens {
                 let text = spelling.text(token).unwrap_or_default();
@@ -103,7 +104,7 @@ impl Masker {
         term: Term,
         mask: &mut Mask,
     ) -> Limited<()> {
-        let leads = match spelling.outlines.twin_of_node(node) {
+        let leads = match spelling.silhouettes.twin_of_node(node) {
             Some(twin) => self.skim(context, spelling, twin, term, mask)?,
             None => vec![(node, term)],
         };

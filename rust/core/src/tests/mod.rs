@@ -6,6 +6,7 @@ mod combinations;
 mod grammars;
 mod naive;
 mod random;
+mod shortcuts;
 mod sides;
 mod strings;
 

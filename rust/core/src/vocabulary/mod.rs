@@ -3,7 +3,7 @@
 mod huggingface;
 pub(crate) mod kinds;
 pub(crate) mod odd;
-pub(crate) mod outlines;
+pub(crate) mod silhouettes;
 mod terminals;
 pub(crate) mod trie;
 
@@ -14,7 +14,7 @@ use crate::error::limits;
 use crate::error::{Error, Result};
 use crate::expr::{Alphabet, ByteSet, CharSet, TokenSource};
 use odd::OddTokens;
-use outlines::Outlines;
+use silhouettes::Silhouettes;
 use terminals::Terminals;
 use trie::{ROOT, Trie};
 
@@ -35,7 +35,7 @@ pub(crate) struct Spelling {
     bytes: Vec<u8>,
     spans: Vec<Option<(u32, u32)>>,
     pub trie: Trie,
-    pub outlines: Outlines,
+    pub silhouettes: Silhouettes,
     pub odd: OddTokens,
     /// For each byte, the tokens that hold it after their first.
     holders: Vec<Vec<u32>>,
@@ -60,7 +60,7 @@ impl Spelling {
         let trie = Trie::new((0..spans.len() as u32).filter_map(entry)).with_stops();
         let sorted = || trie.tokens_from(ROOT).iter().copied().filter_map(entry);
         let by_id = || (0..spans.len() as u32).filter_map(entry);
-        let outlines = Outlines::new(by_id(), &trie, spans.len().div_ceil(32));
+        let silhouettes = Silhouettes::new(by_id(), &trie, spans.len().div_ceil(32));
         let mut holders = vec![Vec::new(); 256];
         for (text, token) in by_id() {
             for &byte in text.iter().skip(1) {
@@ -74,7 +74,7 @@ impl Spelling {
         longest_first.sort_unstable_by_key(|&(length, _)| std::cmp::Reverse(length));
         let longest_first = longest_first.into_iter().map(|(_, token)| token).collect();
         let odd = OddTokens::new(by_id(), spans.len());
-        Spelling { bytes, spans, trie, outlines, odd, holders, longest_first }
+        Spelling { bytes, spans, trie, silhouettes, odd, holders, longest_first }
     }
 
     /// The tokens that hold `byte` after their first.

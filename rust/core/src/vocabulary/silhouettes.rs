@@ -1,5 +1,5 @@
-//! Tokens by their *outlines*, in which all the letters of one case look alike, as do digits and
-//! the bytes of one script. Most of a vocabulary shares a few hundred outlines.
+//! Tokens by their *silhouettes*, in which all the letters of one case look alike, as do digits and
+//! the bytes of one script. Most of a vocabulary shares a few hundred silhouettes.
 
 use std::ops::Range;
 
@@ -15,20 +15,20 @@ const BLOCKS: usize = if cfg!(test) { 4 } else { 64 };
 /// The tokens of a block are marked in words of this many bits.
 const GROUP: usize = if cfg!(test) { 4 } else { 64 };
 
-/// A node of the tokens' trie, and the outline that has just the same tokens.
+/// A node of the tokens' trie, and the silhouette that has just the same tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Twin {
     pub node: NodeId,
-    pub outline: NodeId,
+    pub silhouette: NodeId,
     pub depth: usize,
 }
 
 #[derive(Debug)]
-pub(crate) struct Outlines {
+pub(crate) struct Silhouettes {
     pub trie: Trie,
     /// The bytes that each label stands for in this vocabulary.
     ranges: [ByteRange; 256],
-    /// The large twins, by their nodes and by their outlines.
+    /// The large twins, by their nodes and by their silhouettes.
     twins: [FxHashMap<NodeId, Twin>; 2],
     /// The tokens of `trie` are cut into blocks of this many, a multiple of `GROUP`.
     block_size: usize,
@@ -36,7 +36,7 @@ pub(crate) struct Outlines {
     through_block: Vec<Box<[u32]>>,
 }
 
-/// What `byte` is in an outline. An outline is UTF-8 just as far as its token is.
+/// What `byte` is in a silhouette. A silhouette is UTF-8 just as far as its token is.
 fn label_of(previous: u8, byte: u8) -> u8 {
     match (previous, byte) {
         (_, b'a'..=b'z') => b'a',
@@ -58,7 +58,7 @@ fn label_of(previous: u8, byte: u8) -> u8 {
     }
 }
 
-impl Outlines {
+impl Silhouettes {
     /// `entries` are those of `tokens`.
     pub fn new<'a>(
         entries: impl Iterator<Item = (&'a [u8], u32)>,
@@ -85,21 +85,21 @@ impl Outlines {
             words.clone()
         };
         let through_block = ordered.chunks(block_size).map(add_block).collect();
-        let mut outlines =
-            Outlines { trie, ranges, twins: Default::default(), block_size, through_block };
-        outlines.pair_with(tokens);
-        outlines
+        let mut silhouettes =
+            Silhouettes { trie, ranges, twins: Default::default(), block_size, through_block };
+        silhouettes.pair_with(tokens);
+        silhouettes
     }
 
     fn pair_with(&mut self, tokens: &Trie) {
-        let mut pending = vec![Twin { node: ROOT, outline: ROOT, depth: 0 }];
+        let mut pending = vec![Twin { node: ROOT, silhouette: ROOT, depth: 0 }];
         while let Some(twin) = pending.pop() {
             self.twins[0].insert(twin.node, twin);
-            self.twins[1].insert(twin.outline, twin);
-            for (label, outline) in self.trie.children(twin.outline) {
+            self.twins[1].insert(twin.silhouette, twin);
+            for (label, silhouette) in self.trie.children(twin.silhouette) {
                 let ByteRange { first, last } = self.range(label);
-                if first == last && self.trie.tokens_from(outline).len() >= LARGE_SUBTREE {
-                    let below = |node| Twin { node, outline, depth: twin.depth + 1 };
+                if first == last && self.trie.tokens_from(silhouette).len() >= LARGE_SUBTREE {
+                    let below = |node| Twin { node, silhouette, depth: twin.depth + 1 };
                     pending.extend(tokens.child(twin.node, first).map(below));
                 }
             }
@@ -126,8 +126,8 @@ impl Outlines {
         self.twins[0].get(&node).copied()
     }
 
-    pub fn twin_of_outline(&self, outline: NodeId) -> Option<Twin> {
-        self.twins[1].get(&outline).copied()
+    pub fn twin_of_silhouette(&self, silhouette: NodeId) -> Option<Twin> {
+        self.twins[1].get(&silhouette).copied()
     }
 
     /// The bitmask of some stretches of `trie.tokens_from(ROOT)`. It starts from the blocks that

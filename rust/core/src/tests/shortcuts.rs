@@ -1,0 +1,177 @@
+//! Every shortcut to a mask, against reading each token. The vocabularies here have whole kinds of
+//! letters and digits, and the constraints are of the sorts that the shortcuts are for.
+
+use fastrand::Rng;
+
+use super::{random, seeds};
+use crate::automaton::Term;
+use crate::mask::{Masker, Preparation};
+use crate::syntax::phrases::{Match, ban};
+use crate::syntax::{json_schema, regex};
+use crate::{Constraint, Engine, Result};
+
+const RUNS: [&str; 7] = ["abcz", "abcz", "ABZ", "0129", " \n\u{A0}", "\"\\,:}_.", "éèжฬ語한😀"];
+const CLASSES: [&str; 12] = [
+    "[a-z]",
+    "[A-Za-z]",
+    "[a-c]",
+    "[0-9]",
+    "[1-9]",
+    "[a-z0-9_]",
+    "[^\"]",
+    "[^b]",
+    ".",
+    "[ \n]",
+    "[^é]",
+    "[a-zж語]",
+];
+
+fn run(random: &mut Rng, chars: &str, most: usize) -> String {
+    let chars: Vec<char> = chars.chars().collect();
+    (0..random.usize(1..=most)).map(|_| chars[random.usize(..chars.len())]).collect()
+}
+
+/// As in a real vocabulary: every byte, and mostly runs of one kind after an optional lead.
+fn tokens(random: &mut Rng) -> Vec<Vec<u8>> {
+    let token = |_| {
+        let mut text = ["", "", " ", "\"", "_"][random.usize(..5)].to_string();
+        for _ in 0..[1, 1, 2, 3][random.usize(..4)] {
+            let chars = RUNS[random.usize(..RUNS.len())];
+            text += &run(random, chars, 3);
+        }
+        let mut bytes = text.into_bytes();
+        if random.usize(..8) == 0 {
+            bytes = bytes.split_off(random.usize(..2).min(bytes.len() - 1));
+            bytes.truncate(random.usize(1..=6));
+        }
+        bytes
+    };
+    (0..=255).map(|byte| vec![byte]).chain((0..400).map(token)).collect()
+}
+
+fn pattern(random: &mut Rng, depth: u32) -> String {
+    let part = |random: &mut Rng| {
+        let body = match random.usize(..if depth == 0 { 3 } else { 4 }) {
+            0 => run(random, "abZ1 _,", 3),
+            1 | 2 => CLASSES[random.usize(..CLASSES.len())].into(),
+            _ => format!("{}|{}", pattern(random, depth - 1), pattern(random, depth - 1)),
+        };
+        let counts = ["", "", "?", "*", "*", "+", "{2}", "{0,3}", "{2,7}", "{0,12}"];
+        format!("({body}){}", counts[random.usize(..counts.len())])
+    };
+    (0..random.usize(1..=3)).map(|_| part(random)).collect()
+}
+
+fn schema(random: &mut Rng) -> Result<Constraint> {
+    let value = |random: &mut Rng| {
+        let mut string = serde_json::json!({"type": "string"});
+        if random.bool() {
+            string["pattern"] = format!("^{}$", pattern(random, 0)).into();
+        }
+        if random.bool() {
+            string["maxLength"] = random.usize(1..20).into();
+        }
+        [string, serde_json::json!({"type": "integer"}), true.into()][random.usize(..3)].clone()
+    };
+    let mut schema = serde_json::json!({"type": "object", "properties": {}});
+    for _ in 0..random.usize(1..=4) {
+        let key = run(random, "ab_ ", 3);
+        schema["properties"][key] = value(random);
+    }
+    if random.usize(..3) == 0 {
+        let keys = format!("^{}", pattern(random, 0));
+        schema["patternProperties"] = serde_json::json!({keys: value(random)});
+    }
+    let max_whitespace = [None, Some(0), Some(2)][random.usize(..3)];
+    let options =
+        json_schema::Options { formats: &[], lenient: false, max_whitespace, max_digits: None };
+    Ok(json_schema::compile(&schema.to_string(), &options)?.0)
+}
+
+fn banned(random: &mut Rng) -> Result<Constraint> {
+    let word = |random: &mut Rng| run(random, "aabcz1é", 5);
+    let phrase = |random: &mut Rng| match random.bool() {
+        true => word(random),
+        false => format!("{} {}", run(random, "ab", 1), word(random)),
+    };
+    let phrases: Vec<_> = (0..random.usize(1..=6)).map(|_| phrase(random)).collect();
+    ban(&phrases, [Match::Start, Match::Word, Match::Anywhere][random.usize(..3)])
+}
+
+/// Returns the tokens that may follow `state`, each with the state after it.
+fn check_mask(masker: &mut Masker, engine: &Engine, state: Term, seed: u64) -> Vec<(u32, Term)> {
+    let vocabulary = engine.vocabulary();
+    masker.automaton.begin_step();
+    let mask = masker.mask(engine.context(), state, false).unwrap();
+    let bits = mask.to_bits(vocabulary.mask_words());
+    let mut onward = Vec::new();
+    for token in 0..vocabulary.size() as u32 {
+        let text = vocabulary.token_bytes(token, false);
+        let next = text.map_or(Term::DEAD, |text| masker.automaton.run(state, text).unwrap());
+        assert_eq!(bits.contains(token), next.is_live(), "seed {seed}, token {text:?}");
+        // Under a product, a length is that of the first completion that a search found.
+        if next.is_live() && !masker.automaton.has_products(next) {
+            assert!(
+                masker.automaton.terms.shortest(next) <= mask.farthest,
+                "seed {seed}, {text:?}"
+            );
+        }
+        onward.extend(next.is_live().then_some((token, next)));
+    }
+    onward
+}
+
+/// Walks a few constraints on one vocabulary, so that they share its caches.
+fn check(count: u64, make: impl Fn(&mut Rng) -> Result<Constraint>) {
+    let mut checked = 0;
+    for seed in seeds(count) {
+        let random = &mut Rng::with_seed(seed);
+        let engine = random::engine(&tokens(random), false);
+        for _ in 0..4 {
+            let Ok(constraint) = make(random) else { continue };
+            let lowered = &constraint.whole().unwrap().plain;
+            let mut masker = Masker::new(lowered.automaton.with_room(), None);
+            let mut preparation = Preparation::new(lowered.roots[0]);
+            for _ in 0..random.usize(..20) {
+                preparation.advance(&mut masker, engine.context()).unwrap();
+            }
+            let mut state = lowered.roots[0];
+            for _ in 0..24 {
+                let mut onward = check_mask(&mut masker, &engine, state, seed);
+                checked += 1;
+                // Or a walk would seldom leave a string, or spell a key.
+                let favoured = [b"\"", b"a", b"b", b"_"][random.usize(..4)];
+                let is_favoured = |&(token, _): &(u32, Term)| {
+                    engine.vocabulary().token_bytes(token, false) == Some(favoured)
+                };
+                if random.bool() && onward.iter().any(is_favoured) {
+                    onward.retain(is_favoured);
+                }
+                state = random.choice(onward).map_or(lowered.roots[0], |(_, next)| next);
+            }
+        }
+    }
+    assert!(checked > 48 * count);
+}
+
+#[test]
+fn masks_of_patterns_hold_just_the_tokens_that_can_be_read() {
+    check(100, |random| regex::compile(&pattern(random, 2)));
+}
+
+#[test]
+fn masks_of_schemas_hold_just_the_tokens_that_can_be_read() {
+    check(60, schema);
+}
+
+#[test]
+fn masks_of_bans_hold_just_the_tokens_that_can_be_read() {
+    check(30, banned);
+}
+
+#[test]
+fn masks_of_patterns_under_a_ban_hold_just_the_tokens_that_can_be_read() {
+    check(20, |random| {
+        Constraint::all_of(&[&regex::compile(&pattern(random, 1))?, &banned(random)?])
+    });
+}
