@@ -22,6 +22,15 @@ fn build(
     long_call(py, compile).map(|constraint| Constraint(constraint.into()))
 }
 
+/// As `build`, sharing the states and masks of `parts` where it can.
+fn made_of(
+    py: Python<'_>,
+    parts: &[&core::Handle],
+    compile: impl FnOnce() -> core::Result<core::Constraint> + Send,
+) -> PyResult<Constraint> {
+    long_call(py, compile).map(|constraint| Constraint(core::Handle::made_of(constraint, parts)))
+}
+
 fn by_name(constraints: &NamedConstraints) -> Vec<(&str, &core::Constraint)> {
     constraints.iter().map(|(name, constraint)| (&**name, &*constraint.get().0)).collect()
 }
@@ -115,7 +124,7 @@ impl Constraint {
 
     #[staticmethod]
     fn after(py: Python<'_>, marker: &str, constraint: &Self) -> PyResult<Self> {
-        build(py, || phrases::after(marker, &constraint.0))
+        made_of(py, &[&constraint.0], || phrases::after(marker, &constraint.0))
     }
 
     #[staticmethod]
@@ -131,7 +140,8 @@ impl Constraint {
 
     #[staticmethod]
     fn sequence(py: Python<'_>, parts: Vec<Py<Self>>) -> PyResult<Self> {
-        build(py, || core::Constraint::sequence(&unwrapped(&parts)))
+        let last = Vec::from_iter(parts.last().map(|part| &part.get().0));
+        made_of(py, &last, || core::Constraint::sequence(&unwrapped(&parts)))
     }
 
     fn matches(&self, py: Python<'_>, text: &str) -> PyResult<bool> {

@@ -14,6 +14,8 @@ use crate::error::Limited;
 const HOLE: u32 = UNBOUNDED - 1;
 /// How far into an operand a cap is looked for.
 const DEPTH: usize = 4;
+/// So many unfinished operands under a cap are a packing problem.
+const MANY_PHRASES: usize = 6;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Cap {
@@ -21,6 +23,14 @@ pub(super) struct Cap {
     pub uncapped: Term,
     pub room: u32,
     operand: Term,
+}
+
+/// Many phrases under a cap.
+pub(super) struct Packing {
+    /// The product without its cap, if its completion fits under that; else `DEAD`.
+    pub uncapped: Term,
+    /// Roughly the bytes that the phrases leave over.
+    pub spare: i64,
 }
 
 /// A state without its cap, which is the same for every count.
@@ -92,7 +102,7 @@ impl Automaton {
     }
 
     /// Whether `body` is small, and none of its texts begins another.
-    fn ends_surely(&mut self, body: Term) -> Limited<bool> {
+    pub fn ends_surely(&mut self, body: Term) -> Limited<bool> {
         const MOST_STATES: usize = 200;
         if let Some(&known) = self.sure_bodies.get(&body) {
             return Ok(known);
@@ -143,6 +153,21 @@ impl Automaton {
             }
             _ => None,
         }
+    }
+
+    /// Whether a search may be cautious with `product`, since trying every order of its phrases would
+    /// take too long.
+    pub(super) fn packing(&mut self, product: Term) -> Limited<Option<Packing>> {
+        let (operands, _) = self.operands(product);
+        let needy = operands.iter().filter(|&&operand| !self.terms.is_accepting(operand)).count();
+        let is_packing = self.may_be_cautious && needy >= MANY_PHRASES;
+        let Some(cap) = is_packing.then(|| self.recounted(product, UNBOUNDED)).flatten() else {
+            return Ok(None);
+        };
+        let uncapped = self.decide(cap.uncapped)?;
+        let fits = self.terms.shortest(uncapped) <= cap.room;
+        let spare = i64::from(cap.room) - self.estimate(product) as i64;
+        Ok(Some(Packing { uncapped: if fits { uncapped } else { Term::DEAD }, spare }))
     }
 
     /// A capped product without its exclusion and its choosy operands, such as a word list. What

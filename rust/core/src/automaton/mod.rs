@@ -57,6 +57,8 @@ pub(crate) struct Automaton {
     too_tight: FxHashMap<Term, u32>,
     /// The answers of `ends_surely`.
     sure_bodies: FxHashMap<Term, bool>,
+    /// Whether a search may give up on packing phrases. A mask may, but a verdict on a text may not.
+    pub may_be_cautious: bool,
     work_left: usize,
 }
 
@@ -74,6 +76,7 @@ impl Default for Automaton {
             ways_out: FxHashMap::default(),
             too_tight: FxHashMap::default(),
             sure_bodies: FxHashMap::default(),
+            may_be_cautious: false,
             work_left: limits::WORK_PER_STEP,
         }
     }

@@ -5,6 +5,8 @@ use super::term::{NEVER, TermList, UNDECIDED};
 use super::{Automaton, Item, Node, Symbol, Term};
 use crate::error::Limited;
 
+const SMALL_SEARCH: usize = 200_000;
+
 impl Automaton {
     /// The texts in `all` of these and not in `none`.
     pub fn product(&mut self, all: &[Term], none: Term) -> Limited<Term> {
@@ -15,7 +17,13 @@ impl Automaton {
     /// `product` if it matches some text, else `DEAD`.
     pub(super) fn decide(&mut self, product: Term) -> Limited<Term> {
         if self.terms.shortest(product) == UNDECIDED {
+            let before = self.work_left;
             self.search(product, true)?;
+            // Near a cap, one mask takes thousands of small searches, and no one of them is at fault.
+            let work = before.saturating_sub(self.work_left);
+            if self.may_be_cautious && work < SMALL_SEARCH && self.cap_of(product).is_some() {
+                self.work_left += work - work / 16;
+            }
         }
         Ok(if self.terms.shortest(product) == NEVER { Term::DEAD } else { product })
     }

@@ -19,6 +19,9 @@ const STEPS_BEFORE_PROOF: usize = 64;
 /// How many operands a dive tries to finish before it gives up.
 const TRIES: usize = 3;
 
+/// Phrases that are packed with fewer bytes than this to spare are tried in one order only.
+const TIGHT: i64 = 48;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Move {
     Dive,
@@ -69,6 +72,14 @@ impl Automaton {
             // The first dive is too likely to succeed to be worth a check.
             if (visit, next_move) != (0, Move::Dive) && self.is_outdone(&mut search, product) {
                 continue;
+            }
+            if let Some(packing) = self.packing(product)? {
+                if next_move == Move::Dive && self.follow(&mut search, visit, packing.uncapped)? {
+                    return Ok(());
+                }
+                if packing.spare < TIGHT {
+                    continue;
+                }
             }
             if next_move == Move::Dive {
                 search.queue.push((Reverse((cost, Move::Widen)), visit));
@@ -146,6 +157,18 @@ impl Automaton {
                 Step::Dead => break,
                 Step::Solved => return Ok(true),
                 Step::To(next) => visit = next,
+            }
+        }
+        Ok(false)
+    }
+
+    /// Takes the completion of `like`, unless it is `DEAD`, and says whether that ended the product.
+    fn follow(&mut self, search: &mut Search, mut visit: usize, mut like: Term) -> Limited<bool> {
+        while like.is_live() && !self.terms.is_accepting(like) {
+            let (symbol, rest) = self.step_toward_end(like)?;
+            match self.take(search, visit, &[symbol])? {
+                Step::To(next) => (visit, like) = (next, rest),
+                step => return Ok(matches!(step, Step::Solved)),
             }
         }
         Ok(false)

@@ -28,8 +28,12 @@ impl Witness {
         (self.next_token() == Some(token)).then(rest)
     }
 
+    pub fn tokens(&self) -> &[u32] {
+        &self.tokens[self.taken..]
+    }
+
     pub fn preceded_by(&self, mut tokens: Vec<u32>) -> Witness {
-        tokens.extend_from_slice(&self.tokens[self.taken..]);
+        tokens.extend_from_slice(self.tokens());
         Witness::new(tokens)
     }
 }

@@ -80,6 +80,11 @@ impl Form {
         self.terminals == Terminals::Tokens
     }
 
+    /// Copies its first root.
+    pub(super) fn import_into(&self, exprs: &mut Exprs) -> ExprId {
+        exprs.import(&self.exprs, self.roots[0])
+    }
+
     /// Its terms where only `alphabet` can be spelt.
     pub fn lowered(&self, alphabet: &Alphabet, tokens: &dyn TokenSource) -> Result<Arc<Lowered>> {
         if *alphabet == EVERY_BYTE && !self.has_terminals() {

@@ -4,6 +4,7 @@
 //! also `split` into sides, and then its whole form is lowered only if something asks for it.
 
 mod form;
+mod prefix;
 mod reader;
 mod sample;
 mod split;
@@ -12,6 +13,7 @@ mod verdict;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use form::{Form, lower_plainly};
+pub(crate) use prefix::Prefix;
 pub(crate) use split::{Side, Split};
 pub use verdict::Mismatch;
 
@@ -39,6 +41,7 @@ enum Source {
     Written(Arc<Exprs>, ExprId),
     /// None of these is itself an intersection.
     AllOf(Vec<Constraint>),
+    Prefixed(Prefix),
 }
 
 /// As `OnceLock::get_or_init`, but it may fail, and no thread waits for another.
@@ -103,7 +106,7 @@ impl Constraint {
         get_or_make(&self.0.whole, || {
             let (exprs, root) = match &self.0.source {
                 Source::Written(exprs, root) => (exprs.clone(), *root),
-                Source::AllOf(_) => {
+                _ => {
                     let mut exprs = Exprs::default();
                     let root = self.import_into(&mut exprs);
                     (exprs.into(), root)
@@ -124,6 +127,10 @@ impl Constraint {
                 let parts: Vec<_> = parts.iter().map(|part| part.import_into(exprs)).collect();
                 exprs.and(parts)
             }
+            Source::Prefixed(Prefix { form, rest }) => {
+                let parts = [form.import_into(exprs), rest.import_into(exprs)];
+                exprs.seq(parts)
+            }
         }
     }
 
@@ -131,7 +138,7 @@ impl Constraint {
     fn parts(&self) -> &[Constraint] {
         match &self.0.source {
             Source::AllOf(parts) => parts,
-            Source::Written(..) => std::slice::from_ref(self),
+            _ => std::slice::from_ref(self),
         }
     }
 
@@ -151,11 +158,6 @@ impl Constraint {
     /// The texts that satisfy some part.
     pub fn any_of(parts: &[&Constraint]) -> Result<Self> {
         Self::joined(parts, Exprs::factored_alt)
-    }
-
-    /// A text of each part, one after the other.
-    pub fn sequence(parts: &[&Constraint]) -> Result<Self> {
-        Self::joined(parts, Exprs::seq)
     }
 
     pub(crate) fn joined(

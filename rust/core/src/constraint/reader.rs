@@ -111,12 +111,13 @@ impl Reader for SideBySide<'_, '_> {
 }
 
 impl Constraint {
-    /// Runs `read` on the whole form, an automaton of it for texts alone, and its first state.
+    /// Runs `read` on the whole form, or only the prefix if there is one, with an automaton for
+    /// texts alone and its first state.
     pub(super) fn with_reader<T>(
         &self,
         read: impl FnOnce(&Form, &mut Automaton, Term) -> Result<T>,
     ) -> Result<T> {
-        let form = self.whole()?;
+        let form = self.prefix().map_or_else(|| self.whole(), |prefix| Ok(&prefix.form))?;
         let root = form.plain.roots[0];
         if !root.is_live() || form.plain.automaton.has_token_terminals(root) {
             let message = "this grammar has token terminals, which only a Matcher can resolve";

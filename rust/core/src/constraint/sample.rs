@@ -26,7 +26,8 @@ impl Constraint {
                 draw(automaton, root, seed)
             }),
         };
-        Ok(String::from_utf8_lossy(&bytes?).into_owned())
+        let rest = self.prefix().map(|prefix| prefix.rest.sample(seed)).transpose()?;
+        Ok(String::from_utf8_lossy(&bytes?).into_owned() + &rest.unwrap_or_default())
     }
 }
 

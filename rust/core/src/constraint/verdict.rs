@@ -37,6 +37,9 @@ impl fmt::Display for Mismatch {
 impl Constraint {
     pub fn matches(&self, text: &str) -> Result<bool> {
         match (self.split(), &self.0.source) {
+            (_, Source::Prefixed(prefix)) => {
+                prefix.strip(text)?.map_or(Ok(false), |rest| prefix.rest.matches(rest))
+            }
             (None, _) => self.with_reader(|form, automaton, root| {
                 Ok(first_fault(form, automaton, root, text)?.is_none())
             }),
@@ -51,6 +54,16 @@ impl Constraint {
     }
 
     pub fn explain(&self, text: &str) -> Result<Option<Mismatch>> {
+        if let Some(prefix) = self.prefix()
+            && let Some(rest) = prefix.strip(text)?
+        {
+            let start = text.len() - rest.len();
+            let moved = |mismatch: Mismatch| {
+                let at = rest.char_indices().nth(mismatch.place.offset).map_or(rest.len(), |c| c.0);
+                Mismatch { place: Place::new(text, start + at), ..mismatch }
+            };
+            return Ok(prefix.rest.explain(rest)?.map(moved));
+        }
         let Some(split) = self.split() else {
             return self.with_reader(|form, automaton, root| {
                 let fault = first_fault(form, automaton, root, text)?;

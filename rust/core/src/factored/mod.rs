@@ -79,6 +79,17 @@ impl<'a> Sieve<'a> {
         Ok(self.witness_of(&text, is_opening))
     }
 
+    /// The witness of a place that was reached by a part of a token, if one fits in `left` more.
+    pub fn witness_within(&mut self, place: &Place, left: u64) -> Limited<Option<Witness>> {
+        match self.solver.solve(place, false, left)? {
+            Verdict::Live(plan) if plan.tokens <= left => {
+                let text = self.solver.text_of(&plan)?;
+                Ok(self.witness_of(&text, false))
+            }
+            _ => Ok(None),
+        }
+    }
+
     pub fn explicit_witness(&mut self, position: Position) -> Limited<Option<Witness>> {
         if let Some(witness) = position.witness {
             return Ok(Some(witness.clone()));

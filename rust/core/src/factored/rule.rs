@@ -14,8 +14,11 @@ use crate::automaton::Term;
 use crate::error::{Exhausted, Limited};
 use crate::joint::{Breach, Counts, Debt, Hop, Pair, Place, Total, Verdict};
 
-/// A token that only begins a phrase earns a second look if that is among the first so many owed.
-const ITEMS_IN_VIEW: usize = if cfg!(test) { 2 } else { 32 };
+/// A token that only begins a phrase earns a second look if that is among the first few owed.
+/// Each look is a plan for all the others, so the more are owed, the fewer get one.
+fn items_in_view(debt: &Debt) -> usize {
+    if cfg!(test) { 2 } else { (2048 / debt.count().max(1) as usize).clamp(2, 32) }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Way {
@@ -236,7 +239,7 @@ impl Sieve<'_> {
     /// Whether `text`, which leaves `debt`, has done more for it than its class is credited with.
     pub(super) fn is_promising(&self, question: &Question, text: &[u8], debt: &Debt) -> bool {
         !debt.owes_alike(self.debt_after(question, text.first().copied()))
-            || debt.has_begun_among(ITEMS_IN_VIEW, &self.solver.joint.layout)
+            || debt.has_begun_among(items_in_view(debt), &self.solver.joint.layout)
     }
 
     pub(super) fn ends_by_itself(

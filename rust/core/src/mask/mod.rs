@@ -66,7 +66,8 @@ pub(crate) struct Masker {
 }
 
 impl Masker {
-    pub fn new(automaton: Automaton, spellable: Option<Term>) -> Self {
+    pub fn new(mut automaton: Automaton, spellable: Option<Term>) -> Self {
+        automaton.may_be_cautious = true;
         Masker {
             automaton,
             spellable,

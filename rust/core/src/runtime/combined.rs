@@ -117,8 +117,7 @@ impl Combined {
     }
 
     /// The first state, if the vocabulary can spell a plan for it.
-    pub fn start(&self, engine: &Engine) -> Limited<Option<State<Place>>> {
-        let is_opening = engine.vocabulary().spells_openings_apart();
+    pub fn start(&self, engine: &Engine, is_opening: bool) -> Limited<Option<State<Place>>> {
         self.with_sieve(engine, |sieve| {
             let place = sieve.solver.start()?;
             Ok(sieve.first_witness(&place, is_opening)?.map(|witness| State {
@@ -127,6 +126,30 @@ impl Combined {
                 is_accepting: sieve.solver.is_accepting(&place),
                 is_finished: false,
                 witness: Some(witness),
+                place,
+            }))
+        })
+    }
+
+    /// The state after `text`, which ends a token. Given the tokens that are `left` after it, the
+    /// state must have a witness.
+    pub fn enter(
+        &self,
+        engine: &Engine,
+        text: &[u8],
+        left: Option<u64>,
+    ) -> Limited<Option<State<Place>>> {
+        self.with_sieve(engine, |sieve| {
+            let start = sieve.solver.start()?;
+            let Some(place) = sieve.solver.run(&start, text)? else { return Ok(None) };
+            let witness =
+                left.map(|left| sieve.witness_within(&place, left)).transpose()?.flatten();
+            Ok((left.is_some() == witness.is_some()).then(|| State {
+                generation: self.generation.id,
+                is_opening: false,
+                is_accepting: sieve.solver.is_accepting(&place),
+                is_finished: false,
+                witness,
                 place,
             }))
         })

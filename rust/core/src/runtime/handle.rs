@@ -67,14 +67,30 @@ impl Handle {
     /// The texts that satisfy every part. It shares the states and masks of the parts where it can.
     pub fn all_of(parts: &[&Handle]) -> Result<Self> {
         let constraints: Vec<_> = parts.iter().map(|part| &part.constraint).collect();
-        let mut all = Handle::from(Constraint::all_of(&constraints)?);
+        Ok(Self::made_of(Constraint::all_of(&constraints)?, parts))
+    }
+
+    /// `constraint`, which shares the states and masks of those `parts` that are sides of it.
+    pub fn made_of(constraint: Constraint, parts: &[&Handle]) -> Self {
+        let mut whole = Handle::from(constraint);
         for part in parts {
-            all.lent.extend(part.lent.clone());
+            whole.lent.extend(part.lent.clone());
             if part.lent.is_empty() {
-                all.lent.insert(part.id(), part.own.clone());
+                whole.lent.insert(part.id(), part.own.clone());
             }
         }
-        Ok(all)
+        whole
+    }
+
+    /// The prefix alone, if there is one and the vocabulary can spell it.
+    pub(super) fn prefix_for(
+        &self,
+        engine: &Arc<Engine>,
+        end_tokens: &Arc<[u32]>,
+    ) -> Result<Option<Arc<Compiled>>> {
+        let compiled =
+            self.prefix().map(|prefix| self.own.compiled(&prefix.form, engine, end_tokens));
+        Ok(compiled.transpose()?.filter(|compiled| compiled.lowered.roots[0].is_live()))
     }
 
     /// The whole form.
@@ -91,11 +107,12 @@ impl Handle {
         Ok(compiled)
     }
 
-    /// The sides, if they can run beside each other on this vocabulary.
+    /// The sides, after any prefix, if they can run beside each other on this vocabulary.
     pub(super) fn combination_for(&self, engine: &Arc<Engine>) -> Result<Option<Arc<Combination>>> {
         let vocabulary = engine.vocabulary();
         let can_be_cut = !matches!(vocabulary.alphabet, Alphabet::Pieces(_));
-        let Some(split) = self.split().filter(|_| can_be_cut) else { return Ok(None) };
+        let split = self.prefix().map_or(&self.constraint, |prefix| &prefix.rest).split();
+        let Some(split) = split.filter(|_| can_be_cut) else { return Ok(None) };
         let mut kept = lock(&self.combinations);
         kept.retain(|known| known.lineage.engine.strong_count() > 0);
         if let Some(known) = kept.iter().find(|known| is_same(&known.lineage.engine, engine)) {

@@ -17,6 +17,21 @@ pub(super) struct State<P> {
     pub witness: Option<Witness>,
 }
 
+impl<P> State<P> {
+    /// The same state, with its place written for another machine.
+    pub fn at<Q>(&self, place: Q) -> State<Q> {
+        let State { generation, is_opening, is_accepting, is_finished, .. } = *self;
+        State {
+            place,
+            generation,
+            is_opening,
+            is_accepting,
+            is_finished,
+            witness: self.witness.clone(),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Step<P> {
     pub state: State<P>,

@@ -8,6 +8,7 @@ use super::engine::Engine;
 use super::handle::Handle;
 use super::history::State;
 use super::machine::Machine;
+use super::prefixed::{Prefixed, Stage};
 use super::single::Single;
 use crate::budget::Witness;
 use crate::error::{Error, Result};
@@ -26,6 +27,7 @@ pub struct Matcher(Either);
 enum Either {
     Single(Cursor<Single>),
     Combined(Cursor<Combined>),
+    Prefixed(Cursor<Prefixed>),
 }
 
 /// Evaluates the expression with whichever cursor the matcher has.
@@ -34,6 +36,7 @@ macro_rules! on_cursor {
         match $either {
             Either::Single($cursor) => $expression,
             Either::Combined($cursor) => $expression,
+            Either::Prefixed($cursor) => $expression,
         }
     };
 }
@@ -61,17 +64,38 @@ impl Matcher {
             let compiled = constraint.compiled_for(&engine, &end_tokens)?;
             Single::new(&engine, compiled).start(&engine, max_tokens)
         };
-        if let Some(combination) = constraint.combination_for(&engine)? {
-            let machine = Combined::new(&engine, combination);
-            if let Ok(Some(first)) = machine.start(&engine) {
-                let search = || start_whole().map(|(_, first)| first.witness);
-                let may_search = machine.item_count() <= ITEMS_WORTH_A_SEARCH;
-                let first = within_budget(first, max_tokens, may_search.then_some(search))?;
-                let cursor = Cursor::new(engine, (machine, first), max_tokens, end_tokens);
-                return Ok(Matcher(Either::Combined(cursor)));
+        let sides = constraint.combination_for(&engine)?.map(|sides| Combined::new(&engine, sides));
+        let may_search =
+            sides.as_ref().is_some_and(|sides| sides.item_count() <= ITEMS_WORTH_A_SEARCH);
+        let mut too_few = None;
+        match sides {
+            Some(sides) if constraint.prefix().is_none() => {
+                if let Ok(Some(first)) =
+                    sides.start(&engine, engine.vocabulary().spells_openings_apart())
+                {
+                    let search = || start_whole().map(|(_, first)| first.witness);
+                    let first = within_budget(first, max_tokens, may_search.then_some(search))?;
+                    let cursor = Cursor::new(engine, (sides, first), max_tokens, end_tokens);
+                    return Ok(Matcher(Either::Combined(cursor)));
+                }
             }
+            Some(sides) => {
+                let prefix = constraint.prefix_for(&engine, &end_tokens)?;
+                let start = |prefix| {
+                    Prefixed::start(&engine, Single::new(&engine, prefix), sides, max_tokens)
+                };
+                match prefix.map_or(Ok(None), start) {
+                    Ok(Some(start)) => {
+                        let cursor = Cursor::new(engine, start, max_tokens, end_tokens);
+                        return Ok(Matcher(Either::Prefixed(cursor)));
+                    }
+                    Err(error) if !may_search => return Err(error),
+                    outcome => too_few = outcome.err(),
+                }
+            }
+            None => {}
         }
-        let start = start_whole()?;
+        let start = start_whole().map_err(|error| fewer_needed(error, too_few))?;
         Ok(Matcher(Either::Single(Cursor::new(engine, start, max_tokens, end_tokens))))
     }
 
@@ -100,14 +124,26 @@ impl Matcher {
         on_cursor!(&self.0, cursor => cursor.machine.cache_id())
     }
 
+    /// The sides that run beside each other, and where they stand or will start.
+    fn sides(&self) -> Option<(&Combined, &Place)> {
+        match &self.0 {
+            Either::Single(_) => None,
+            Either::Combined(cursor) => Some((&cursor.machine, &cursor.latest.state.place)),
+            Either::Prefixed(Cursor { machine, latest, .. }) => match &latest.state.place {
+                Stage::Before(_) => Some((&machine.rest, &machine.starts[0].place)),
+                Stage::Within(place) => Some((&machine.rest, place)),
+            },
+        }
+    }
+
     #[cfg(test)]
     pub(crate) fn is_combined(&self) -> bool {
-        matches!(self.0, Either::Combined(_))
+        self.sides().is_some()
     }
 
     #[cfg(test)]
     pub(crate) fn owes_several(&self) -> bool {
-        matches!(&self.0, Either::Combined(cursor) if cursor.latest.state.place.debt.count() > 1)
+        self.sides().is_some_and(|(_, place)| place.debt.count() > 1)
     }
 
     #[inline]
@@ -172,10 +208,7 @@ impl Matcher {
         let witness = on_cursor!(&self.0, cursor => {
             cursor.machine.explicit_witness(&cursor.engine, &cursor.latest.state, left)
         })?;
-        let tallies = match &self.0 {
-            Either::Single(_) => Progress::default(),
-            Either::Combined(cursor) => cursor.machine.progress(&cursor.latest.state.place),
-        };
+        let tallies = self.sides().map(|(sides, place)| sides.progress(place)).unwrap_or_default();
         let tokens_needed = witness.map_or(usize::MAX, |witness| witness.len());
         Ok(Progress { tokens_needed, tokens_left, ..tallies })
     }
@@ -189,11 +222,19 @@ fn within_budget(
 ) -> Result<State<Place>> {
     let enough = first.witness.as_ref().map_or(0, Witness::len);
     let Some(budget) = budget.filter(|&budget| budget < enough) else { return Ok(first) };
+    let too_few = Error::Budget { budget, enough };
     match search.map(|search| search()) {
         Some(Ok(witness)) => Ok(State { witness, ..first }),
-        Some(Err(Error::Budget { enough: fewer, .. })) if fewer < enough => {
-            Err(Error::Budget { budget, enough: fewer })
-        }
-        _ => Err(Error::Budget { budget, enough }),
+        Some(Err(error)) => Err(fewer_needed(error, Some(too_few))),
+        None => Err(too_few),
     }
+}
+
+/// Of the errors of a search and of a plan, the one that names the smaller budget.
+fn fewer_needed(searched: Error, planned: Option<Error>) -> Error {
+    let enough = |error: &Error| match error {
+        Error::Budget { enough, .. } => *enough,
+        _ => usize::MAX,
+    };
+    planned.filter(|planned| enough(planned) <= enough(&searched)).unwrap_or(searched)
 }

@@ -1,7 +1,7 @@
 //! Constraints at work on a vocabulary: their caches, and the matchers that share them.
 //!
-//! A `cursor` keeps a sequence's history, and a `machine` gives its masks. There are two machines:
-//! `single` runs one automaton, and `combined` runs the sides of an intersection.
+//! A `cursor` keeps a sequence's history, and a `machine` gives its masks. `single` runs one
+//! automaton, `combined` runs the sides of an intersection, and `prefixed` runs one after the other.
 
 mod batch;
 mod combined;
@@ -12,6 +12,7 @@ mod handle;
 mod history;
 mod machine;
 mod matcher;
+mod prefixed;
 mod prepare;
 mod single;
 

@@ -26,7 +26,7 @@ impl Engine {
             None => constraint.compiled_for(self, end_tokens)?,
         };
         let machine = Single::new(self, compiled);
-        let mut preparation = Preparation::new(machine.root());
+        let mut preparation = Preparation::new(machine.roots()[0]);
         while began.elapsed() < time && self.has_room_to_prepare() && !machine.is_retired() {
             report(Delay::Working);
             give_way();

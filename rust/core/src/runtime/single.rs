@@ -8,7 +8,7 @@ use super::history::State;
 use super::machine::Machine;
 use crate::automaton::{Automaton, Lowered, Symbol, Term};
 use crate::budget::{Planner, Plans, Witness};
-use crate::error::{Limited, Result, limits};
+use crate::error::{Exhausted, Limited, Result, limits};
 use crate::factored::Outlines;
 use crate::joint::Finishes;
 use crate::mask::{self, Masker};
@@ -45,7 +45,10 @@ impl Compiled {
         }
         let (old, mut new) = (lock(&from.caches), lock(&to.caches));
         new.masker.automaton.begin_step();
-        new.masker.automaton.adopt(&self.lowered.automaton, &old.masker.automaton, term)
+        let copy =
+            new.masker.automaton.adopt(&self.lowered.automaton, &old.masker.automaton, term)?;
+        // A cautious search may not find again the way that made the state.
+        (copy.is_live() == term.is_live()).then_some(copy).ok_or(Exhausted)
     }
 }
 
@@ -81,12 +84,12 @@ impl Single {
         Single { generation: compiled.generation(engine), compiled }
     }
 
-    pub fn root(&self) -> Term {
-        self.compiled.lowered.roots[0]
+    pub fn roots(&self) -> &[Term] {
+        &self.compiled.lowered.roots
     }
 
     pub fn start(self, engine: &Engine, budget: Option<usize>) -> Result<(Self, State<Term>)> {
-        let (vocabulary, place) = (engine.vocabulary(), self.root());
+        let (vocabulary, place) = (engine.vocabulary(), self.roots()[0]);
         let is_opening = vocabulary.spells_openings_apart();
         let plan = |budget| {
             self.with_planner(engine, |mut planner| {
@@ -232,7 +235,8 @@ impl Machine for Single {
                 place = automaton.next_by_token(place, token, text)?;
                 is_opening &= text.is_none();
             }
-            Ok(State { place, generation: self.generation.id, witness, ..*earlier })
+            let state = State { place, generation: self.generation.id, witness, ..*earlier };
+            place.is_live().then_some(state).ok_or(Exhausted)
         })
     }
 

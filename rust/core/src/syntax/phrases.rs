@@ -242,7 +242,6 @@ pub fn after(marker: &str, constraint: &Constraint) -> Result<Constraint> {
         exprs.token(TokenPattern { name: TokenName::IfSpecial(marker.into()), negated: false });
     let through_token = exprs.seq([unmarked, token]);
 
-    let parts = [exprs.alt([through_first, through_token]), constraint.import_into(&mut exprs)];
-    let root = exprs.seq(parts);
-    Constraint::new(exprs, root)
+    let prefix = exprs.alt([through_first, through_token]);
+    Constraint::prefixed(exprs, prefix, constraint)
 }

@@ -6,7 +6,7 @@ use super::combinations::phrases;
 use super::random::{self, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
 use crate::expr::Exprs;
-use crate::syntax::phrases::{Match, at_most, ban, require};
+use crate::syntax::phrases::{Match, after, at_most, ban, choice, require};
 use crate::syntax::{regex, words};
 use crate::{Constraint, Error, Handle, Matcher, Result, Unit};
 
@@ -41,7 +41,18 @@ fn twins(random: &mut Rng, seed: u64) -> Option<(Handle, Handle)> {
     let sides: Vec<_> = (0..random.usize(1..=4)).filter_map(|_| side(random).ok()).collect();
     let sides: Vec<_> = sides.iter().collect();
     match (Constraint::all_of(&sides), Constraint::joined(&sides, Exprs::and)) {
-        (Ok(split), Ok(whole)) => split.split().is_some().then(|| (split.into(), whole.into())),
+        (Ok(split), Ok(whole)) => {
+            split.split()?;
+            let (marker, title) =
+                (["<s>", "ab", "é "][random.usize(..3)], choice(&["ab", "b"]).unwrap());
+            let kind = random.usize(..8);
+            let [split, whole] = [split, whole].map(|rest| match kind {
+                0 => after(marker, &rest).unwrap(),
+                1 => Constraint::sequence(&[&title, &rest]).unwrap(),
+                _ => rest,
+            });
+            Some((split.into(), whole.into()))
+        }
         (split, whole) => {
             assert_eq!(split.err(), whole.err(), "seed {seed}");
             None
@@ -139,7 +150,8 @@ fn texts_are_judged_and_drawn_as_by_the_whole_form() {
         let random = &mut Rng::with_seed(seed);
         let Some((split, whole)) = twins(random, seed) else { continue };
         assert_eq!(whole.matches(&split.sample(seed).unwrap()), Ok(true), "seed {seed}");
-        let may_pack = split.split().unwrap().layout.items.len() > 1;
+        let sides = split.prefix().map_or(&*split, |prefix| &prefix.rest).split().unwrap();
+        let may_pack = sides.layout.items.len() > 1;
         for round in 0..12 {
             let text = random::text(random, 0..=12);
             assert_eq!(split.matches(&text), whole.matches(&text), "seed {seed}: {text:?}");
