@@ -1,5 +1,5 @@
-"""Combinations under a cap on length, where every count is a new state. The crate's own tests
-compare small ones with a list of all their texts."""
+"""Combinations under a cap on length. The crate's own tests compare small ones with a list of all
+their texts."""
 
 import pytest
 

@@ -41,7 +41,8 @@ pub fn schema(input: &[u8]) {
     exercise(compiled.map(|(constraint, _)| constraint), input);
 }
 
-/// The input is a line of choices, a line of phrases, and a grammar.
+/// The input is a line of choices, a line of phrases, and a grammar. Its first byte says how they
+/// are joined.
 pub fn matcher(input: &[u8]) {
     let mut lines = input.splitn(3, |&byte| byte == b'\n');
     let (Some(choices @ [kind, ..]), Some(listed), Some(source)) =
@@ -51,6 +52,9 @@ pub fn matcher(input: &[u8]) {
     };
     let listed = String::from_utf8_lossy(listed);
     let listed: Vec<&str> = listed.split(',').take(4).collect();
+    if kind & 128 != 0 {
+        return expect_no_fault(sides(choices, &listed, &String::from_utf8_lossy(source)));
+    }
     let other = match kind % 4 {
         0 => phrases::ban(&listed, phrases::Match::Start),
         1 => phrases::require(&listed),
@@ -68,6 +72,69 @@ pub fn matcher(input: &[u8]) {
     }
 }
 
+/// Several sides at once, held to the same texts as one automaton. The first choices pick them.
+fn sides(choices: &[u8], listed: &[&str], source: &str) -> Result<()> {
+    let &[kind, picked, least, more, ref choices @ ..] = choices else { return Ok(()) };
+    let (least, most) = (least % 24, u32::from(least % 24) + u32::from(more % 48));
+    let (required, last) =
+        (&listed[..listed.len().min(1 + usize::from(kind & 3))], listed[listed.len() - 1]);
+    let mode = [phrases::Match::Start, phrases::Match::Word][usize::from(more / 128)];
+    let side = |bit| match bit {
+        0 => words::compile(
+            &[listed, &["a", "ab"]].concat(),
+            words::Options { digits: true, punctuation: ",-'(" },
+        ),
+        1 => phrases::ban(&[last], mode),
+        2 => phrases::require(required),
+        3 => phrases::at_most(listed[0], u64::from(least % 3)),
+        4 => regex::compile(&format!("(?s).{{{least},{most}}}")),
+        5 => regex::compile(&format!(r" *[^ ]+( +[^ ]+){{{},{}}}", least / 4, most / 4 + 4)),
+        6 => regex::compile("(?s).*[,(]"),
+        _ => grammar(source),
+    };
+    let parts =
+        (0..8).filter(|bit| picked >> bit & 1 != 0).map(side).collect::<Result<Vec<_>>>()?;
+    let all = Constraint::all_of(&Vec::from_iter(&parts))?;
+    let constraint = match kind >> 2 & 7 {
+        0 => phrases::after(["<s>", "a,"][usize::from(more % 2)], &all)?,
+        1 => Constraint::sequence(&[&phrases::choice(&["1", "(a"])?, &all])?,
+        2 => {
+            let schema = format!(r#"{{"type": "string", "format": "x", "maxLength": {most}}}"#);
+            let formats = &[("x", &all)];
+            let options = json_schema::Options {
+                formats,
+                lenient: false,
+                max_whitespace: None,
+                max_digits: None,
+            };
+            json_schema::compile(&schema, &options)?.0
+        }
+        _ => all,
+    };
+    // A choice of one is never split.
+    let whole = Handle::from(Constraint::any_of(&[&constraint])?);
+    let (constraint, budget) =
+        (Handle::from(constraint), (kind & 64 != 0).then_some(choices.len() / 2));
+    let is_exact = budget.is_none() && (required.len() == 1 || picked & 4 == 0);
+    let (mut ours, mut theirs) =
+        (Matcher::new(&constraint, &ENGINE, budget)?, Matcher::new(&whole, &ENGINE, None)?);
+    for &choice in choices.iter().take(12) {
+        let (allowed, expected) = (allowed_tokens(&ours)?, allowed_tokens(&theirs)?);
+        assert!(allowed.iter().all(|token| expected.contains(token)));
+        assert!(!is_exact || allowed == expected);
+        let token = allowed[allowed.len() * usize::from(choice) / 256];
+        assert!(ours.advance(token)? && theirs.advance(token)?);
+    }
+    walk(&constraint, budget, choices)
+}
+
+fn allowed_tokens(matcher: &Matcher) -> Result<Vec<u32>> {
+    let mut row = vec![0; ENGINE.vocabulary().mask_words()];
+    matcher.fill_bitmask(&mut row)?;
+    let is_set = |token: &u32| row[*token as usize / 32] >> (token % 32) & 1 == 1;
+    Ok((0..ENGINE.vocabulary().size() as u32).filter(is_set).collect())
+}
+
 fn exercise(built: Result<Constraint>, choices: &[u8]) {
     let Ok(constraint) = built.map(Handle::from) else { return };
     expect_no_fault(walk(&constraint, None, &choices[..choices.len().min(4)]));
@@ -83,14 +150,12 @@ fn expect_no_fault(outcome: Result<()>) {
 fn walk(constraint: &Handle, budget: Option<usize>, choices: &[u8]) -> Result<()> {
     let vocabulary = ENGINE.vocabulary();
     let mut matcher = Matcher::new(constraint, &ENGINE, budget)?;
-    let (mut row, mut taken) = (vec![0; vocabulary.mask_words()], Vec::new());
+    let mut taken = Vec::new();
     for &choice in choices.iter().take(40) {
-        matcher.fill_bitmask(&mut row)?;
-        let is_set = |token: &u32| row[*token as usize / 32] >> (token % 32) & 1 == 1;
+        let allowed = allowed_tokens(&matcher)?;
         for token in (u32::from(choice) % 7..vocabulary.size() as u32).step_by(7) {
-            assert_eq!(matcher.validate(&[token])? == 1, is_set(&token), "token {token}");
+            assert_eq!(matcher.validate(&[token])? == 1, allowed.contains(&token), "token {token}");
         }
-        let allowed: Vec<u32> = (0..vocabulary.size() as u32).filter(is_set).collect();
         let token = allowed[allowed.len() * usize::from(choice) / 256];
         assert!(matcher.advance(token)?);
         taken.push(token);

@@ -1,0 +1,123 @@
+"""Lists, phrases and counts at once, on a real vocabulary. The crate's own tests compare random
+combinations with the same texts as one automaton."""
+
+import json
+import random
+
+import pytest
+
+import tokensieve as ts
+from tests.masking import advancing, after, allowed, encode, masks_allow, random_walk
+
+TWELVE = ["boat", "river", "friend", "morning", "garden", "yellow"]
+TWELVE += ["window", "little", "mother", "happy", "water", "school"]
+STOP = ts.Regex(r"(?s).*[.!?]")
+
+
+@pytest.fixture
+def vocab(gpt2_tokenizer):
+    return ts.Vocabulary.from_tokenizer(gpt2_tokenizer)
+
+
+def lesson(required, pattern):
+    return ts.Words.english() & ts.Require(required) & ts.Regex(pattern) & STOP
+
+
+def in_a_field(constraint, **keywords):
+    field = {"type": "string", "format": "clean", **keywords}
+    schema = {"type": "object", "properties": {"copy": field}, "required": ["copy"]}
+    return ts.JsonSchema(schema, formats={"clean": constraint})
+
+
+def made_up(count):
+    syllables = [consonant + vowel for consonant in "bdfgklmnprst" for vowel in "aeiou"]
+    return [f"{a}{b}n".capitalize() for a in syllables for b in syllables][:count]
+
+
+CASES = {
+    "twelve under a cap": lambda: lesson(TWELVE, "(?s).{1,120}"),
+    "a count of words": lambda: lesson(TWELVE[:3], r"\s*\S+(\s+\S+){9,14}"),
+    "a least length": lambda: lesson(["boat"], "(?s).{300,}"),
+    "a phrase once": lambda: lesson(TWELVE[:2], "(?s).{1,90}") & ts.AtMost("boat", 1),
+    "after a title": lambda: ts.Choice(["Title:"]) + lesson(TWELVE, "(?s).{1,120}"),
+    "in a choice": lambda: ts.Choice(["\0"]) | lesson(TWELVE, "(?s).{1,110}"),
+    "in a field": lambda: in_a_field(ts.Require(TWELVE), maxLength=110),
+    "a banned field": lambda: in_a_field(ts.Ban(made_up(1000) + TWELVE), maxLength=60),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_any_path_through_the_masks_ends_well_and_in_time(name, vocab, gpt2_tokenizer):
+    constraint = CASES[name]()
+    tokens = random_walk(ts.Matcher(constraint, vocab, 60), vocab, random.Random(1))
+    assert len(tokens) <= 60
+    assert constraint.matches(gpt2_tokenizer.decode(tokens))
+    near_the_end = after(constraint, vocab, tokens[:-3], 60)
+    assert allowed(near_the_end, vocab) == advancing(near_the_end, vocab)
+
+
+def test_masks_are_exact_with_one_phrase_under_a_cap(vocab, gpt2_tokenizer):
+    split = lesson(["boat"], "(?s).{1,24}")
+    whole, tokens = split | split, encode(gpt2_tokenizer, "We like the old boat.")
+    for count in range(len(tokens)):
+        ours, theirs = (after(each, vocab, tokens[:count]) for each in (split, whole))
+        assert allowed(ours, vocab) == allowed(theirs, vocab)
+
+
+@pytest.mark.parametrize("marker", ["", "</think>"])
+def test_a_thousand_required_items_come_in_any_order(marker, vocab, gpt2_tokenizer):
+    names = made_up(1000)
+    required = ts.After(marker, ts.Require(names)) if marker else ts.Require(names)
+    text = marker + " " + ", ".join(reversed(names))
+    assert masks_allow(required, vocab, [*encode(gpt2_tokenizer, text), *vocab.eos_token_ids])
+    assert required.matches(text)
+    assert repr(names[0])[1:-1] in str(required.explain(text.removesuffix(names[0])))
+
+
+def test_a_large_count_of_a_phrase():
+    at_most = ts.AtMost("the", 50_000)
+    assert at_most.matches("the dog. " * 50_000)
+    assert at_most.explain("the dog. " * 50_001).offset == 9 * 50_000 + len("the")
+
+
+def test_what_plainly_cannot_fit_is_refused_when_it_is_built():
+    with pytest.raises(ts.ConstraintError) as refusal:
+        lesson(TWELVE, "(?s).{1,60}")
+    assert refusal.value.kind == "empty"
+
+
+def test_combinations_share_the_caches_of_their_list(vocab, gpt2_tokenizer):
+    words, tokens = ts.Words(made_up(3000) + TWELVE), encode(gpt2_tokenizer, "little yellow boat")
+    live = [after(words & ts.Ban(["pepsi"]), vocab, tokens)]
+    assert allowed(live[0], vocab)
+    first = vocab.cache_bytes
+    for name in made_up(10):
+        live.append(after(words & ts.Ban([name]), vocab, tokens))
+        assert allowed(live[-1], vocab)
+    assert vocab.cache_bytes < 3 * first
+
+
+def test_caches_stay_level_over_many_combinations(vocab):
+    words, sizes = ts.Words.english(extra=made_up(300)), []
+    for name in made_up(300):
+        assert allowed(ts.Matcher(words & ts.Require([name]) & STOP, vocab, 20), vocab)
+        sizes.append(vocab.cache_bytes)
+    assert sizes[-1] < 1.1 * sizes[20]
+
+
+def test_a_ban_in_a_field_holds_up_to_its_last_character(vocab, gpt2_tokenizer):
+    constraint = in_a_field(ts.Ban(["cat"], match="word"), maxLength=7)
+    for copy, is_allowed in [("a cat", False), ("a cats", True), ("one cat", False)]:
+        tokens = encode(gpt2_tokenizer, json.dumps({"copy": copy}))
+        assert masks_allow(constraint, vocab, tokens) == is_allowed
+    before_the_word = after(constraint, vocab, encode(gpt2_tokenizer, '{"copy": "one'))
+    assert encode(gpt2_tokenizer, " cat")[0] not in allowed(before_the_word, vocab)
+
+
+def test_a_matcher_knows_what_is_owed_and_how_much_room_is_left(vocab, gpt2_tokenizer):
+    constraint = lesson(["boat", "red  apple", "river"], "(?s).{10,80}")
+    tokens = encode(gpt2_tokenizer, "A river and a boat")
+    owed, counts, needed, left = after(constraint, vocab, tokens, 20)._progress()
+    assert owed == [["red apple"]]
+    assert counts == [("characters", 18, 10, 80)]
+    assert (needed, left) == (len(encode(gpt2_tokenizer, " red apple.")), 20 - len(tokens))
