@@ -98,6 +98,17 @@ impl Solver<'_> {
         self.joint.riders.facts(state).relaxed
     }
 
+    /// `state` with only the riders that count the times that a phrase occurs.
+    pub(super) fn tallying_riders(&mut self, state: RiderState) -> Limited<RiderState> {
+        let mut key = self.joint.riders.key(state).clone();
+        for (term, rider) in key.terms.iter_mut().zip(&self.joint.layout.riders) {
+            if rider.first_counter.is_none() || rider.is_kept_when_relaxed {
+                *term = Term::DEAD;
+            }
+        }
+        self.rider_state(key)
+    }
+
     #[inline]
     pub fn step_riders(
         &mut self,

@@ -10,12 +10,12 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::plan::Stuck;
-use super::{Counts, Debt, Pair, Place, Plan, Solver, Unit};
+use super::{Counter, Counts, Debt, Pair, Place, Plan, Solver, Unit};
 use crate::automaton::Term;
 use crate::error::Limited;
 use crate::expr::ByteSet;
 
-/// Every order of so many owed items is tried. More are paid in their listed order alone.
+/// Every order of so many owed items is tried, where no cap multiplies the places.
 const FEW_ITEMS: u32 = 4;
 /// The places that a search for a mere candidate may open.
 const NEARBY: usize = 200;
@@ -42,7 +42,7 @@ impl Findings {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd)]
 enum Goal {
     /// A text, from plans as well where the place has counts or a debt.
     Text,
@@ -50,6 +50,8 @@ enum Goal {
     NearbyText,
     /// Only whether there is a text.
     Hope,
+    /// The same, where no rider counts the length.
+    HopeAtAnyLength,
 }
 
 /// `bytes`, with those of ordinary text first.
@@ -78,8 +80,13 @@ impl Solver<'_> {
         if let Some(known) = self.joint.findings.settled.get(&key) {
             return Ok(known.clone());
         }
+        if self.is_overdrawn(place)? || !met_cap && self.is_dead_at_any_count(place)? {
+            return Ok(Verdict::Dead);
+        }
         let verdict = match self.item_by_item(place, is_spaced)? {
-            Verdict::Unsure if place.debt.count() <= FEW_ITEMS => {
+            Verdict::Unsure
+                if place.debt.count() <= FEW_ITEMS && self.room(&place.counts).is_none() =>
+            {
                 let text = self.search(place)?;
                 self.verdict_on(place, text, is_spaced)?
             }
@@ -160,6 +167,35 @@ impl Solver<'_> {
             || self.best_first(&relaxed, Goal::Hope)?.is_some())
     }
 
+    /// Whether the sides rule out the only owed item. Every count would be searched apart.
+    fn is_dead_at_any_count(&mut self, place: &Place) -> Limited<bool> {
+        let is_worth_asking = !place.counts.0.is_empty() && place.debt.count() == 1;
+        let uncounted = Place { counts: Counts::default(), ..place.clone() };
+        Ok(is_worth_asking && self.search(&uncounted)?.is_none())
+    }
+
+    /// Whether some owed item can't come without a phrase occurring too often. Leaving out all the
+    /// other sides shows that in few places.
+    fn is_overdrawn(&mut self, place: &Place) -> Limited<bool> {
+        let (layout, mut counts) = (self.joint.layout.clone(), place.counts.clone());
+        let is_tally = |counter: &Counter| counter.unit == Unit::Occurrences;
+        if counts.0.is_empty() || !layout.counters.iter().any(is_tally) {
+            return Ok(false);
+        }
+        for (count, counter) in counts.0.iter_mut().zip(&layout.counters) {
+            *count = if is_tally(counter) { *count } else { counter.least };
+        }
+        let pair = Pair { driver: Term::DEAD, riders: self.tallying_riders(place.pair.riders)? };
+        for item in place.debt.items() {
+            let alone =
+                Place { pair, counts: counts.clone(), debt: place.debt.only(item, &layout) };
+            if self.best_first(&alone, Goal::HopeAtAnyLength)?.is_none() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Whether nothing plainly rules out a place that was left unsure.
     pub fn may_still_fit(&mut self, place: &Place) -> Limited<bool> {
         let layout = &self.joint.layout;
@@ -181,7 +217,7 @@ impl Solver<'_> {
     fn best_first(&mut self, start: &Place, goal: Goal) -> Limited<Option<Vec<u8>>> {
         let is_known_dead = |solver: &Self, place: &Place| {
             let lacks_room = |room| solver.characters_owed(&place.debt) > room;
-            solver.room(&place.counts).is_some_and(lacks_room)
+            goal != Goal::HopeAtAnyLength && solver.room(&place.counts).is_some_and(lacks_room)
                 || goal != Goal::NearbyText && solver.joint.findings.dead.contains(place)
         };
         if is_known_dead(self, start) {
@@ -205,7 +241,7 @@ impl Solver<'_> {
                 let path: Vec<_> =
                     std::iter::successors(Some(visit), |&at| (at > 0).then(|| visits[at].0))
                         .collect();
-                if goal == Goal::Hope {
+                if goal >= Goal::Hope {
                     let places = path.iter().filter_map(|&at| visits.get_index(at));
                     self.joint.findings.hopeful.extend(places.map(|(place, _)| place.clone()));
                 }
@@ -231,7 +267,7 @@ impl Solver<'_> {
 
     fn known_way(&mut self, place: &Place, goal: Goal, may_plan: bool) -> Limited<Option<Vec<u8>>> {
         if self.is_accepting(place)
-            || goal == Goal::Hope && self.joint.findings.hopeful.contains(place)
+            || goal >= Goal::Hope && self.joint.findings.hopeful.contains(place)
         {
             return Ok(Some(Vec::new()));
         }
