@@ -177,7 +177,7 @@ fn count_is_sure(automaton: &mut Automaton, root: Term) -> Limited<bool> {
     while let Some(term) = pending.pop() {
         let is_marked = automaton.step(term, Symbol::Token(Mark::Count(0).token()))?.is_live();
         let has_other =
-            automaton.terms.is_accepting(term) || automaton.first_bytes(term)?.len() > 0;
+            automaton.terms.is_accepting(term) || !automaton.first_bytes(term)?.is_empty();
         if is_marked && has_other || seen.len() > MOST_STATES || automaton.is_recursive(term) {
             return Ok(false);
         }
