@@ -23,6 +23,7 @@ const LARGE_SUBTREE: usize = if cfg!(test) { 4 } else { 1024 };
 const MANY_ITEMS: usize = if cfg!(test) { 2 } else { 8 };
 /// So is any state after this many subtrees, as its transitions then come to be used again.
 const MANY_ENTRIES: usize = if cfg!(test) { 4 } else { 48 };
+const FEW_ENDS: usize = if cfg!(test) { 1 } else { 4 };
 
 #[derive(Debug, Default)]
 pub(super) struct Agenda {
@@ -46,17 +47,17 @@ struct Gathering<'a> {
 }
 
 impl Masker {
-    /// Fills the empty `mask` with the tokens that `item` allows.
+    /// Fills the empty `mask` with the tokens that `items` allow. Only one alone may clear some.
     pub(super) fn gather(
         &mut self,
         context: Context,
         spelling: &Spelling,
-        item: Item,
+        items: &[Item],
         mask: &mut Mask,
     ) -> Limited<()> {
         let mut agenda = std::mem::take(&mut self.spare_agenda);
         agenda.entries = 0;
-        agenda.items.push((ROOT, item));
+        agenda.items.extend(items.iter().map(|&item| (ROOT, item)));
         let mut gathering =
             Gathering { masker: self, context, spelling, agenda: &mut agenda, mask };
         gathering.work_through(&spelling.trie)?;
@@ -66,6 +67,24 @@ impl Masker {
         }
         self.spare_agenda = agenda;
         Ok(())
+    }
+
+    /// Whether `item` would be skimmed from the root, so that others might share the pass.
+    pub(super) fn is_broad(&mut self, spelling: &Spelling, item: Item) -> Limited<bool> {
+        match self.automaton.terms.node(item.head) {
+            Node::Branch { .. } => {
+                let [lower, _] = spelling.silhouettes.letters();
+                self.automaton.head_takes_whole(item.head, lower)
+            }
+            Node::Repeat { body, .. } => {
+                Ok(self.overlaps(body, item.tail)? || self.takes_letters(spelling, item.tail)?)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    fn overlaps(&mut self, body: Term, tail: Term) -> Limited<bool> {
+        Ok(!(self.automaton.first_bytes(body)? & self.automaton.peek_first_bytes(tail)?).is_empty())
     }
 
     /// Whether `term` begins with any letter of some case, and goes on alike after each.
@@ -226,9 +245,7 @@ impl Gathering<'_> {
         tail: Term,
     ) -> Limited<bool> {
         let masker = &mut *self.masker;
-        if !(masker.automaton.first_bytes(body)? & masker.automaton.peek_first_bytes(tail)?)
-            .is_empty()
-        {
+        if masker.overlaps(body, tail)? {
             return Ok(false);
         }
         Ok(trie.tokens_from(node).len() < LARGE_SUBTREE
@@ -238,7 +255,7 @@ impl Gathering<'_> {
 
     fn follow_loop(&mut self, trie: &Trie, node: NodeId, item: Item, body: Term) -> Limited<()> {
         if trie.tokens_from(node).len() < SMALL_SUBTREE {
-            return self.walk_loop(trie, node, item);
+            return self.walk_loop(trie, node, item, body);
         }
         if !self.is_worth_sharing(trie, node, body, item.tail)? {
             return self.follow_whole(trie, node, item);
@@ -263,7 +280,7 @@ impl Gathering<'_> {
     }
 
     /// The loop's own states serve every place where it stands, so it is walked without its tail.
-    fn walk_loop(&mut self, trie: &Trie, start: NodeId, item: Item) -> Limited<()> {
+    fn walk_loop(&mut self, trie: &Trie, start: NodeId, item: Item, body: Term) -> Limited<()> {
         let automaton = &mut self.masker.automaton;
         let (beyond, mut ends) = (automaton.terms.shortest(item.tail), SmallVec::<[_; 16]>::new());
         walk(automaton, trie, start, item.head, |automaton, node, state| {
@@ -276,6 +293,10 @@ impl Gathering<'_> {
             }
             Ok(true)
         })?;
+        // The tail would go over the rest of a long run once from each of its bytes.
+        if ends.len() > FEW_ENDS && self.masker.overlaps(body, item.tail)? {
+            return self.follow_whole(trie, start, item);
+        }
         ends.into_iter().try_for_each(|node| self.enter(trie, node, item.tail))
     }
 

@@ -3,6 +3,7 @@
 use regex_syntax::utf8::Utf8Sequences;
 use rustc_hash::FxHashMap;
 
+use super::WIDE;
 use crate::automaton::{Automaton, Item, Node, Term, UNBOUNDED};
 use crate::error::Limited;
 use crate::expr::{ByteRange, ByteSet};
@@ -19,6 +20,10 @@ pub(super) struct Haven {
 }
 
 impl Haven {
+    pub fn is_vast(&self) -> bool {
+        self.room == UNBOUNDED && self.kinds.breadth() >= Kinds::of_byte(b'a').breadth() + WIDE
+    }
+
     /// If all the tokens below `stop` stay in it: the longest completion that they need.
     #[inline]
     pub fn distance_below(&self, stop: &Stop) -> Option<u32> {

@@ -20,6 +20,7 @@ mod walk;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub(crate) use prepare::Preparation;
 pub(crate) use recipe::{Mask, set};
@@ -62,7 +63,8 @@ pub(crate) struct Masker {
     havens: havens::Havens,
     spare_agenda: gather::Agenda,
     /// Empty, and kept for their buffers.
-    spare_masks: [Mask; 2],
+    spare_whole: Mask,
+    spare_part: Mask,
 }
 
 impl Masker {
@@ -81,7 +83,8 @@ impl Masker {
             refusals: Default::default(),
             havens: Default::default(),
             spare_agenda: Default::default(),
-            spare_masks: Default::default(),
+            spare_whole: Mask::default(),
+            spare_part: Mask::default(),
         }
     }
 
@@ -90,7 +93,8 @@ impl Masker {
         self.automaton.bytes()
             + self.mask_bytes
             + self.havens.bytes()
-            + self.spare_masks.iter().map(Mask::bytes).sum::<usize>()
+            + self.spare_whole.bytes()
+            + self.spare_part.bytes()
     }
 
     /// Drops all that can be computed again. States stay valid.
@@ -150,37 +154,68 @@ impl Masker {
     }
 
     fn union_of_items(&mut self, context: Context, term: Term, is_opening: bool) -> Limited<Mask> {
-        let (spelling, word_count) =
-            (context.vocabulary.spelling(is_opening), context.vocabulary.mask_words());
-        let [mut mask, mut part] = std::mem::take(&mut self.spare_masks);
+        let spelling = context.vocabulary.spelling(is_opening);
+        let (mut mask, mut broad) =
+            (std::mem::take(&mut self.spare_whole), SmallVec::<[_; 8]>::new());
         mask.admit(spelling.trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
         for index in self.automaton.items(term)? {
             let item = self.automaton.item(index);
             if let Some(known) = self.item_masks.get(&(item, is_opening)) {
                 mask.include(known);
-                continue;
-            }
-            self.gather(context, spelling, item, &mut part)?;
-            if part.tokens.len() < WORTH_KEEPING
-                && part.layers.is_empty()
-                && part.cleared.is_empty()
-            {
-                mask.include(&part);
+            } else if self.is_broad(spelling, item)? {
+                broad.push(item);
             } else {
-                let kept = match part.cleared[..] {
-                    [] => context.shared.compact_copy(&mut part, word_count),
-                    _ => Mask::of_bits(context.shared.bits_of(&part, word_count), part.farthest),
-                };
-                mask.include(&kept);
-                self.mask_bytes += kept.bytes();
-                self.item_masks.insert((item, is_opening), kept);
+                self.add_items(context, is_opening, &[item], &mut mask)?;
             }
-            part.empty();
         }
-        let whole = context.shared.compact_copy(&mut mask, word_count);
+        if !broad.is_empty() {
+            self.add_items(context, is_opening, &broad, &mut mask)?;
+        }
+        let whole = context.shared.compact_copy(&mut mask, context.vocabulary.mask_words());
         mask.empty();
-        self.spare_masks = [mask, part];
+        self.spare_whole = mask;
         Ok(whole)
+    }
+
+    /// Adds the tokens of `items` to `mask`, and keeps them if they are many.
+    fn add_items(
+        &mut self,
+        context: Context,
+        is_opening: bool,
+        items: &[Item],
+        mask: &mut Mask,
+    ) -> Limited<()> {
+        let key = match *items {
+            [only] => only,
+            _ => {
+                let terms = &mut self.automaton.terms;
+                let states: SmallVec<[_; 8]> =
+                    items.iter().map(|item| terms.item_state(item.head, item.tail)).collect();
+                let joined = Item { head: terms.alt(&states), tail: Term::END };
+                if let Some(known) = self.item_masks.get(&(joined, is_opening)) {
+                    mask.include(known);
+                    return Ok(());
+                }
+                joined
+            }
+        };
+        let (mut part, word_count) =
+            (std::mem::take(&mut self.spare_part), context.vocabulary.mask_words());
+        self.gather(context, context.vocabulary.spelling(is_opening), items, &mut part)?;
+        if part.tokens.len() < WORTH_KEEPING && part.layers.is_empty() && part.cleared.is_empty() {
+            mask.include(&part);
+        } else {
+            let kept = match part.cleared[..] {
+                [] => context.shared.compact_copy(&mut part, word_count),
+                _ => Mask::of_bits(context.shared.bits_of(&part, word_count), part.farthest),
+            };
+            mask.include(&kept);
+            self.mask_bytes += kept.bytes();
+            self.item_masks.insert((key, is_opening), kept);
+        }
+        part.empty();
+        self.spare_part = part;
+        Ok(())
     }
 
     fn add_terminals(&mut self, term: Term, mask: &mut Mask) -> Limited<()> {

@@ -157,7 +157,11 @@ impl Masker {
                 step = Step::new(footings.of(automaton, havens, next)?, is_whole);
                 footings.all[above as usize].steps[label] = step;
             }
-            is_in_doubt |= !step.is_whole() && !labels.hand_over(automaton, parent, term, stop)?;
+            if !step.is_whole() {
+                // A haven for nearly all text leaves few tokens to be read.
+                is_in_doubt |= footings.all[step.footing() as usize].haven.is_vast()
+                    || !labels.hand_over(automaton, parent, term, stop)?;
+            }
             if step.footing() == dead {
                 swept.doubtful.extend(is_in_doubt.then_some(stop.node));
                 swept.stretches.extend((from < stop.first_token).then_some(from..stop.first_token));

@@ -133,7 +133,10 @@ fn check(count: u64, make: impl Fn(&mut Rng) -> Result<Constraint>) {
             let mut masker = Masker::new(lowered.automaton.with_room(), None);
             let mut preparation = Preparation::new(lowered.roots[0]);
             for _ in 0..random.usize(..20) {
-                preparation.advance(&mut masker, engine.context()).unwrap();
+                masker.automaton.begin_step();
+                preparation
+                    .advance(&mut masker, engine.context())
+                    .unwrap_or_else(|_| panic!("seed {seed}"));
             }
             let mut state = lowered.roots[0];
             for _ in 0..24 {
