@@ -40,8 +40,12 @@ impl ByteSet {
     /// Whether it holds some byte of `range`.
     #[inline]
     pub fn meets(&self, range: ByteRange) -> bool {
+        let ByteRange { first, last } = range;
+        if first <= last && first >> 6 == last >> 6 {
+            return self.0[usize::from(first >> 6)] >> (first & 63) << (63 - (last - first)) != 0;
+        }
         let mut bytes = ByteSet::default();
-        bytes.insert_range(range.first, range.last);
+        bytes.insert_range(first, last);
         !(bytes & *self).is_empty()
     }
 

@@ -68,8 +68,7 @@ impl Masker {
         mask: &mut Mask,
     ) -> Limited<Leads> {
         let (silhouettes, mut skim) = (&spelling.silhouettes, Skim { spelling, leads: Vec::new() });
-        let stops = silhouettes.trie.stops_from(start.silhouette).expect("silhouettes have stops");
-        let swept = self.pass_over(&silhouettes.trie, stops, term, &mut skim)?;
+        let swept = self.pass_over(&silhouettes.trie, start.silhouette, term, &mut skim)?;
         if swept.stretches.iter().map(Range::len).sum::<usize>() > LOOSE_TOKENS {
             let word_count = context.vocabulary.mask_words();
             let bits =

@@ -83,14 +83,19 @@ impl Step {
     }
 }
 
-/// The states of one sweep. The first is `DEAD`.
-#[derive(Debug, Default)]
+/// The states of one sweep.
+#[derive(Debug)]
 struct Footings {
     all: Vec<Footing>,
     by_term: FxHashMap<Term, u32>,
 }
 
 impl Footings {
+    fn new() -> Self {
+        let by_term = FxHashMap::with_capacity_and_hasher(24, Default::default());
+        Footings { all: Vec::with_capacity(24), by_term }
+    }
+
     fn of(&mut self, automaton: &mut Automaton, havens: &mut Havens, term: Term) -> Limited<u32> {
         if let Some(&known) = self.by_term.get(&term) {
             return Ok(known);
@@ -114,10 +119,10 @@ impl Masker {
         mask: &mut Mask,
     ) -> Limited<()> {
         if trie.tokens_from(node).len() >= WORTH_SWEEPING
+            && trie.has_stops()
             && self.automaton.first_bytes(term)?.len() >= WIDE
-            && let Some(stops) = trie.stops_from(node)
         {
-            let swept = self.pass_over(trie, stops, term, &mut Bytes)?;
+            let swept = self.pass_over(trie, node, term, &mut Bytes)?;
             swept.add_to(mask, trie);
             return Ok(());
         }
@@ -127,24 +132,28 @@ impl Masker {
         })
     }
 
-    /// The tokens strictly below the first of `stops`, where the state is `term`.
+    /// The tokens strictly below `start`, where the state is `term`.
     #[inline(never)]
     pub(super) fn pass_over(
         &mut self,
         trie: &Trie,
-        stops: &[Stop],
+        start: NodeId,
         term: Term,
         labels: &mut impl Labels,
     ) -> Limited<Swept> {
         let Masker { automaton, havens, .. } = self;
-        let mut footings = Footings::default();
+        let first_bytes = automaton.peek_first_bytes(term)?;
+        let mut possible =
+            trie.children(start).filter(|child| first_bytes.meets(labels.range(child.0)));
+        let Some((_, first)) = possible.next() else { return Ok(Swept::default()) };
+        let (stops, end) = trie.stops_between(first, possible.last().map_or(first, |last| last.1));
+
+        let mut footings = Footings::new();
         let dead = footings.of(automaton, havens, Term::DEAD)?;
-        let first = footings.of(automaton, havens, term)?;
         // By depth: the nodes above the current one, their footings, and whether they are in doubt.
-        let mut path =
-            vec![(stops[0].node, first, false); stops[0].depth() + stops[0].height as usize + 1];
-        let Range { start: mut from, end } = trie.places_below(stops[0].node);
-        let (mut swept, mut index, mut visited) = (Swept::default(), 1, 0);
+        let mut path = vec![(start, footings.of(automaton, havens, term)?, false); trie.depth + 1];
+        let (mut swept, mut from) = (Swept::default(), stops[0].first_token);
+        let (mut index, mut visited) = (0, 0);
         while let Some(stop) = stops.get(index) {
             visited += 1;
             let (parent, above, mut is_in_doubt) = path[stop.depth() - 1];

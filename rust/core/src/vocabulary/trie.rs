@@ -67,8 +67,9 @@ pub(crate) struct Trie {
     tokens: Vec<u32>,
     /// For each node, the kinds of bytes below it and the length of the longest path down.
     summaries: Vec<(Kinds, u32)>,
-    /// Empty unless the trie was made `with_stops`.
+    /// These two are empty unless the trie was made `with_stops`.
     stops: Vec<Stop>,
+    stop_of: Vec<u32>,
 }
 
 impl Trie {
@@ -136,6 +137,7 @@ impl Trie {
             nodes,
             labels,
             stops: Vec::new(),
+            stop_of: Vec::new(),
         }
     }
 
@@ -147,8 +149,10 @@ impl Trie {
             sizes[node] += below;
         }
         self.stops.reserve_exact(self.nodes.len());
+        self.stop_of = vec![0; self.nodes.len()];
         let mut pending = vec![(ROOT, 0)];
         while let Some((node, depth)) = pending.pop() {
+            self.stop_of[node as usize] = self.stops.len() as u32;
             self.stops.push(Stop {
                 node,
                 size: sizes[node as usize],
@@ -162,12 +166,17 @@ impl Trie {
         self
     }
 
-    /// The subtree of `node`, itself first, if the trie has stops.
-    pub fn stops_from(&self, node: NodeId) -> Option<&[Stop]> {
-        let first_token = self.nodes[node as usize].tokens_start;
-        let near = &self.stops[self.stops.partition_point(|stop| stop.first_token < first_token)..];
-        let at = near.iter().position(|stop| stop.node == node)?;
-        Some(&near[at..][..near[at].size as usize])
+    pub fn has_stops(&self) -> bool {
+        !self.stops.is_empty()
+    }
+
+    /// The subtrees of the siblings from `first` to `last`, and the end of their tokens' places.
+    pub fn stops_between(&self, first: NodeId, last: NodeId) -> (&[Stop], u32) {
+        let [start, at] = [first, last].map(|node| self.stop_of[node as usize] as usize);
+        (
+            &self.stops[start..at + self.stops[at].size as usize],
+            self.nodes[last as usize].tokens_end,
+        )
     }
 
     pub fn bytes(&self) -> usize {
@@ -272,12 +281,6 @@ impl Trie {
     pub fn tokens_from(&self, node: NodeId) -> &[u32] {
         let Node { tokens_start, tokens_end, .. } = self.nodes[node as usize];
         &self.tokens[tokens_start as usize..tokens_end as usize]
-    }
-
-    /// Where the tokens strictly below `node` stand in `tokens_from(ROOT)`.
-    #[inline]
-    pub fn places_below(&self, node: NodeId) -> Range<u32> {
-        self.nodes[node as usize].own_end..self.nodes[node as usize].tokens_end
     }
 
     /// The tokens from each of `nodes`, each by its key from that node's label on.
