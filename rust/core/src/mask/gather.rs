@@ -1,6 +1,7 @@
 //! Collects a state's tokens item by item, so that loops come from the shared cache and literals
 //! are followed without making states.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -9,7 +10,7 @@ use smallvec::SmallVec;
 use super::recipe::Mask;
 use super::walk::walk;
 use super::{Context, Masker};
-use crate::automaton::{Edge, Item, Node, Term};
+use crate::automaton::{Item, Node, Term};
 use crate::error::Limited;
 use crate::vocabulary::Spelling;
 use crate::vocabulary::silhouettes::Twin;
@@ -30,6 +31,8 @@ pub(super) struct Agenda {
     /// Each stands for the tokens strictly below a node of the trie in hand.
     items: Vec<(NodeId, Item)>,
     seen: FxHashSet<(NodeId, Term)>,
+    /// Nodes that a branch has reached, each with its edge's target.
+    reached: VecDeque<(NodeId, Term)>,
     /// How many subtrees were entered.
     entries: usize,
     /// Nodes to be skimmed. The states at one are joined, to share a pass.
@@ -179,42 +182,47 @@ impl Gathering<'_> {
     }
 
     /// Follows a branch and those that it leads to, such as a literal's or a word list's.
+    ///
+    /// It goes level by level, so that the nodes that wait are fetched from memory together.
     fn follow_branches(&mut self, trie: &Trie, start: NodeId, item: Item) -> Limited<()> {
-        let Item { head, tail } = item;
+        let tail = item.tail;
         let beyond = self.masker.automaton.terms.shortest(tail);
-        let mut pending = SmallVec::<[_; 32]>::from_slice(&[(start, head)]);
-        while let Some((node, head)) = pending.pop() {
-            if self.takes_a_whole_kind(trie, node, head)? {
-                self.follow_whole(trie, node, Item { head, tail })?;
+        self.branch_out(trie, start, item)?;
+        while let Some((node, target)) = self.agenda.reached.pop_front() {
+            let terms = &mut self.masker.automaton.terms;
+            self.mask.admit(trie.tokens_at(node), terms.shortest(target).saturating_add(beyond));
+            if trie.is_leaf(node) {
                 continue;
             }
-            let Node::Branch { edges, .. } = self.masker.automaton.terms.node(head) else {
-                unreachable!("the head is a branch");
-            };
-            let mut children = trie.children_in_order(node);
-            for index in 0..edges.range().len() {
-                let Edge { first, last, target } = self.masker.automaton.terms.edges(edges)[index];
-                for (_, child) in children.take_between(first, last) {
-                    let terms = &mut self.masker.automaton.terms;
-                    self.mask.admit(
-                        trie.tokens_at(child),
-                        terms.shortest(target).saturating_add(beyond),
-                    );
-                    if trie.is_leaf(child) {
+            let rest = match terms.node(target) {
+                Node::Branch { accepting, .. } => {
+                    self.branch_out(trie, node, Item { head: target, tail })?;
+                    if !accepting {
                         continue;
                     }
-                    let rest = match terms.node(target) {
-                        Node::Branch { accepting, .. } => {
-                            pending.push((child, target));
-                            if !accepting {
-                                continue;
-                            }
-                            tail
-                        }
-                        _ => terms.seq(target, tail),
-                    };
-                    self.enter(trie, child, rest)?;
+                    tail
                 }
+                _ => terms.seq(target, tail),
+            };
+            self.enter(trie, node, rest)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn branch_out(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<()> {
+        if self.takes_a_whole_kind(trie, node, item.head)? {
+            return self.follow_whole(trie, node, item);
+        }
+        let terms = &self.masker.automaton.terms;
+        let Node::Branch { edges, .. } = terms.node(item.head) else {
+            unreachable!("the head is a branch");
+        };
+        let mut children = trie.children_in_order(node);
+        for edge in terms.edges(edges) {
+            for (_, child) in children.take_between(edge.first, edge.last) {
+                trie.prefetch(child);
+                self.agenda.reached.push_back((child, edge.target));
             }
         }
         Ok(())

@@ -198,6 +198,19 @@ impl Trie {
             .unwrap_or_else(|| &self.labels[node.first_child as usize..][..count])
     }
 
+    /// Starts to bring `node` into the processor's cache, where that can be asked for.
+    #[inline]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub fn prefetch(&self, node: NodeId) {
+        #[cfg(target_arch = "x86_64")]
+        #[allow(unsafe_code)]
+        // SAFETY: every x86-64 has the instruction, which is a hint and can't fault on any address.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(self.nodes.as_ptr().wrapping_add(node as usize).cast());
+        }
+    }
+
     #[inline]
     pub fn is_leaf(&self, node: NodeId) -> bool {
         self.child_range(node).is_empty()
