@@ -33,7 +33,9 @@ pub(super) struct Expansions {
 
 impl Expansions {
     pub fn bytes(&self) -> usize {
-        self.slots.len() * 4 + self.found.len() * size_of::<Expansion>() + self.items.len() * 8
+        self.slots.len() * 4
+            + self.found.capacity() * size_of::<Expansion>()
+            + self.items.capacity() * 8
     }
 
     pub fn reserve(&mut self, term_count: usize, room: usize) {

@@ -85,7 +85,7 @@ impl Default for Automaton {
 impl Automaton {
     /// A copy with room for the states of a first text, so that no step waits for a table to grow.
     pub fn with_room(&self) -> Self {
-        let room = (self.terms.len() / 2).clamp(400, 4000);
+        let room = self.terms.len().min(2000);
         let mut copy = self.clone();
         copy.terms.reserve(room);
         copy.expansions.reserve(self.terms.len(), room);

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::term::TermList;
+use super::term::{Span, TermList};
 use super::{Automaton, Item, Node, Term};
 use crate::error::Limited;
 use crate::expr::ByteRange;
@@ -38,7 +38,7 @@ pub(super) struct Transitions {
 
 impl Transitions {
     pub fn bytes(&self) -> usize {
-        (self.slots.len() + self.rows.len()) * 4 + self.links.len() * size_of::<Link>()
+        (self.slots.len() + self.rows.capacity()) * 4 + self.links.capacity() * size_of::<Link>()
     }
 
     pub fn reserve(&mut self, term_count: usize, room: usize) {
@@ -124,6 +124,16 @@ impl Automaton {
                 let rest = self.next_of_head(head, byte)?;
                 self.terms.seq(rest, tail)
             }
+            // Such as a declared key or any other. Splitting it would cost more than the step.
+            Node::Alt(options) if self.are_two_plain_items(options) => {
+                let mut rests = [Term::DEAD; 2];
+                for (index, rest) in rests.iter_mut().enumerate() {
+                    let (head, tail) = self.terms.head_and_tail(self.terms.list(options)[index]);
+                    let next = self.next_of_head(head, byte)?;
+                    *rest = self.terms.seq(next, tail);
+                }
+                self.union(&rests)?
+            }
             _ if !self.first_bytes(term)?.contains(byte) => return Ok(Term::DEAD),
             Node::Repeat { body, min, max } if self.terms.is_loop_body(body) => {
                 let rest = self.next(body, byte)?;
@@ -139,6 +149,17 @@ impl Automaton {
         self.spend(1)?;
         self.remember(term, byte, target)?;
         Ok(target)
+    }
+
+    fn are_two_plain_items(&self, options: Span) -> bool {
+        let terms = &self.terms;
+        let &[first, second] = terms.list(options) else { return false };
+        let heads = [first, second].map(|option| terms.head_and_tail(option).0);
+        let is_plain = |head| {
+            matches!(terms.node(head), Node::Branch { .. } | Node::Product { .. })
+                && !terms.is_accepting(head)
+        };
+        heads[0] != heads[1] && heads.into_iter().all(is_plain)
     }
 
     /// A state that is left by many bytes learns those that are like `byte` along with it.

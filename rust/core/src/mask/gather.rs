@@ -41,6 +41,12 @@ pub(super) struct Agenda {
     exits: Vec<(Arc<Trie>, Term)>,
 }
 
+impl Agenda {
+    pub fn bytes(&self) -> usize {
+        (self.items.capacity() + self.seen.capacity() + self.reached.capacity()) * 12
+    }
+}
+
 struct Gathering<'a> {
     masker: &'a mut Masker,
     context: Context<'a>,

@@ -69,15 +69,16 @@ pub(crate) struct Masker {
 
 impl Masker {
     pub fn new(mut automaton: Automaton, spellable: Option<Term>) -> Self {
+        let room = automaton.term_count().min(400) / 4;
         automaton.may_be_cautious = true;
         Masker {
             automaton,
             spellable,
-            masks: FxHashMap::with_capacity_and_hasher(200, Default::default()),
-            item_masks: FxHashMap::with_capacity_and_hasher(100, Default::default()),
+            masks: FxHashMap::with_capacity_and_hasher(2 * room, Default::default()),
+            item_masks: FxHashMap::with_capacity_and_hasher(room, Default::default()),
             uncapped_masks: FxHashMap::default(),
             exceptions: Default::default(),
-            mask_bytes: 0,
+            mask_bytes: room * size_of::<(Item, Mask)>(),
             shapes: FxHashMap::default(),
             references: Vec::new(),
             refusals: Default::default(),
@@ -93,6 +94,7 @@ impl Masker {
         self.automaton.bytes()
             + self.mask_bytes
             + self.havens.bytes()
+            + self.spare_agenda.bytes()
             + self.spare_whole.bytes()
             + self.spare_part.bytes()
     }
