@@ -31,6 +31,11 @@ impl Masker {
         let mut mask = Mask::default();
         mask.tokens.reserve(trie.tokens_from(ROOT).len());
         mask.admit(trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
+        // A ban that heeds no edges has threats that begin at every letter.
+        if self.automaton.alike_around(term, b'a')?.last < b'z' {
+            self.sweep(trie, ROOT, term, &mut mask)?;
+            return Ok(mask);
+        }
         for (label, child) in trie.children(ROOT) {
             let mut state = self.automaton.next(term, label)?;
             if !state.is_live() {

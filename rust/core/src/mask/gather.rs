@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::loops::Site;
 use super::recipe::Mask;
 use super::walk::walk;
 use super::{Context, Masker};
@@ -258,13 +259,14 @@ impl Gathering<'_> {
         body: Term,
         tail: Term,
     ) -> Limited<bool> {
+        let has_twin = self.twin_of(trie, node).is_some();
         let masker = &mut *self.masker;
         if masker.overlaps(body, tail)? {
             return Ok(false);
         }
         Ok(trie.tokens_from(node).len() < LARGE_SUBTREE
             || !masker.takes_letters(self.spelling, tail)?
-                && (node == ROOT || !masker.takes_letters(self.spelling, body)?))
+                && (has_twin || !masker.takes_letters(self.spelling, body)?))
     }
 
     fn follow_loop(&mut self, trie: &Trie, node: NodeId, item: Item, body: Term) -> Limited<()> {
@@ -274,7 +276,8 @@ impl Gathering<'_> {
         if !self.is_worth_sharing(trie, node, body, item.tail)? {
             return self.follow_whole(trie, node, item);
         }
-        let tokens = self.masker.loop_tokens(self.context, self.spelling, trie, node, item)?;
+        let site = Site { context: self.context, spelling: self.spelling, trie, node };
+        let tokens = self.masker.loop_tokens(site, item)?;
         let terms = &self.masker.automaton.terms;
         let distance = terms.shortest(item.head).saturating_add(terms.shortest(item.tail));
         self.mask.include(&tokens.inside);

@@ -77,7 +77,9 @@ impl Havens {
 fn steady_letters(automaton: &mut Automaton, state: Term) -> Limited<Haven> {
     let mut kinds = Kinds::default();
     for [first, last] in [*b"az", *b"AZ"] {
-        if automaton.next_in_range(state, ByteRange { first, last })? == (state, true) {
+        if automaton.alike_around(state, first)?.last >= last
+            && automaton.next(state, first)? == state
+        {
             kinds = kinds.with(Kinds::of_byte(first));
         }
     }

@@ -44,7 +44,7 @@ impl Source {
 const ENTRY_BYTES: usize = 128;
 
 /// A token, and the place in it where its ending begins.
-pub(super) type Ending = (u32, u32);
+type Ending = (u32, u32);
 
 #[derive(Debug, Default)]
 struct Tables {
@@ -165,6 +165,14 @@ impl SharedMasks {
             return mask.clone();
         }
         Mask::of_bits(self.bits_of(mask, word_count), mask.farthest)
+    }
+
+    /// `mask` in a form that another can include.
+    pub(super) fn without_cleared(&self, mask: Mask, word_count: usize) -> Mask {
+        match mask.cleared[..] {
+            [] => mask,
+            _ => Mask::of_bits(self.bits_of(&mask, word_count), mask.farthest),
+        }
     }
 
     pub(super) fn bits_of(&self, mask: &Mask, word_count: usize) -> Arc<Bits> {
