@@ -54,10 +54,7 @@ impl Terms {
     /// If `term` plainly begins with a branch or a loop: that, and the rest.
     #[inline]
     pub fn leading_item(&self, term: Term) -> Option<Item> {
-        let (head, tail) = match self.node(term) {
-            Node::Seq(head, tail) => (head, tail),
-            _ => (term, Term::END),
-        };
+        let (head, tail) = self.head_and_tail(term);
         match self.node(head) {
             Node::Branch { .. } => Some(Item { head, tail }),
             Node::Repeat { body, .. } if self.is_loop_body(body) => Some(Item { head, tail }),
@@ -87,8 +84,9 @@ impl Automaton {
     /// As [`Self::first_bytes`], for a term that is met in passing: a branch is not split.
     #[inline]
     pub fn peek_first_bytes(&mut self, term: Term) -> Limited<ByteSet> {
-        match self.terms.leading_item(term) {
-            Some(Item { head, tail }) if matches!(self.terms.node(head), Node::Branch { accepting, .. } if !accepting || tail == Term::END) => {
+        let (head, tail) = self.terms.head_and_tail(term);
+        match self.terms.node(head) {
+            Node::Branch { accepting, .. } if !accepting || tail == Term::END => {
                 self.first_bytes_of_head(head)
             }
             _ => self.first_bytes(term),

@@ -25,6 +25,7 @@ const LARGE_SUBTREE: usize = if cfg!(test) { 4 } else { 1024 };
 const MANY_ITEMS: usize = if cfg!(test) { 2 } else { 8 };
 /// So is any state after this many subtrees, as its transitions then come to be used again.
 const MANY_ENTRIES: usize = if cfg!(test) { 4 } else { 48 };
+/// A loop that can end at more nodes is checked for overlap with its tail.
 const FEW_ENDS: usize = if cfg!(test) { 1 } else { 4 };
 
 #[derive(Debug, Default)]

@@ -207,10 +207,8 @@ impl Masker {
         if part.tokens.len() < WORTH_KEEPING && part.layers.is_empty() && part.cleared.is_empty() {
             mask.include(&part);
         } else {
-            let kept = match part.cleared[..] {
-                [] => context.shared.compact_copy(&mut part, word_count),
-                _ => Mask::of_bits(context.shared.bits_of(&part, word_count), part.farthest),
-            };
+            let compact = context.shared.compact_copy(&mut part, word_count);
+            let kept = context.shared.without_cleared(compact, word_count);
             mask.include(&kept);
             self.mask_bytes += kept.bytes();
             self.item_masks.insert((key, is_opening), kept);

@@ -1,5 +1,5 @@
-//! The way to a state's tokens when it takes letters alike: a sweep of the vocabulary's silhouettes,
-//! each of which stands for many tokens.
+//! The way to a state's tokens when it takes letters alike: a sweep of the vocabulary's
+//! silhouettes, each of which stands for many tokens.
 //!
 //! A head that does tell letters apart, such as a keyword, is left behind. Where the path so far
 //! is exact, the caller follows it in the tokens' own trie. Elsewhere the silhouettes below are in

@@ -1,5 +1,5 @@
-//! Tokens by their *silhouettes*, in which all the letters of one case look alike, as do digits and
-//! the bytes of one script. Most of a vocabulary shares a few hundred silhouettes.
+//! Tokens by their *silhouettes*, in which all the letters of one case look alike, as do digits
+//! and the bytes of one script. A vocabulary has far fewer of them than it has tokens.
 
 use std::ops::Range;
 
