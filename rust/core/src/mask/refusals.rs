@@ -1,6 +1,8 @@
 //! Finds the tokens that an exclusion takes away. It follows the excluded texts down the trie, and
 //! makes a product only where one of them is about to end.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -84,8 +86,13 @@ impl Walk<'_> {
         let (trie, mut found) = (self.trie, Refusals::default());
         let start = Refusal { node: start, first_byte: 0, depth: 0 };
         let Exclusion { kept, none, .. } = self.exclusion;
-        let mut pending = SmallVec::<[_; 32]>::from_slice(&[(start, kept, none)]);
-        while let Some((above, kept, none)) = pending.pop() {
+        // Level by level, so that the nodes that wait are fetched from memory together.
+        let mut pending = VecDeque::with_capacity(32);
+        pending.push_back((start, kept, none));
+        while let Some((above, kept, none)) = pending.pop_front() {
+            if trie.is_leaf(above.node) {
+                continue;
+            }
             self.visited += 1;
             if self.must_give_up(automaton, above, kept, none)? {
                 return Ok(None);
@@ -108,9 +115,8 @@ impl Walk<'_> {
                     }
                     found.farthest = found.farthest.max(automaton.terms.shortest(rest));
                 }
-                if !trie.is_leaf(node) {
-                    pending.push((place, kept, none));
-                }
+                trie.prefetch(node);
+                pending.push_back((place, kept, none));
                 Ok(())
             })?;
         }
