@@ -68,6 +68,10 @@ def _lesson(required: list[str], length: str | None, parts: Parts) -> ts.Constra
     return lesson & ts.Regex(length) if length else lesson
 
 
+def _prose(required: list[str], words: tuple[int, int], parts: Parts) -> ts.Constraint:
+    return parts.words & ts.Require(required, inflect=True) & ts.Prose(words=words)
+
+
 def _schema(schema: dict[str, Any], parts: Parts) -> ts.Constraint:
     return ts.JsonSchema(schema)
 
@@ -89,8 +93,18 @@ def _bans(rng: random.Random) -> Texts:
 
 def _lessons(count: int, length_of: Callable[[str], str | None], rng: random.Random) -> Texts:
     for story in STORIES:
-        used = sorted({word for word in re.findall(r"\w+", story) if word.islower() and word[3:]})
-        yield partial(_lesson, rng.sample(used, count), length_of(story)), story
+        yield partial(_lesson, _some_words(story, count, rng), length_of(story)), story
+
+
+def _stories_in_prose(rng: random.Random) -> Texts:
+    for story in STORIES:
+        count = len(story.split())
+        yield partial(_prose, _some_words(story, 5, rng), (count * 2 // 3, count + 10)), story
+
+
+def _some_words(story: str, count: int, rng: random.Random) -> list[str]:
+    used = sorted({word for word in re.findall(r"\w+", story) if word.islower() and word[3:]})
+    return rng.sample(used, count)
 
 
 def _capped(story: str) -> str:
@@ -132,6 +146,7 @@ COMBINATIONS: dict[str, tuple[str, Callable[[random.Random], Texts]]] = {
     "twelve_capped": ("Twelve under a cap on length", partial(_lessons, 12, _capped)),
     "word_count": ("A word count", partial(_lessons, 5, _counted)),
     "least_length": ("A least length", partial(_lessons, 1, _long_enough)),
+    "prose": ("Prose with five required words", _stories_in_prose),
     "banned_field": ("A schema field under a ban", _reviews),
     "tight_schemas": ("Schemas under a budget", _documents),
     "many_tools": (f"One of {TOOLS_JOINED} tools", _calls),

@@ -14,6 +14,7 @@ import json
 import re
 import sys
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -124,21 +125,32 @@ def build_inflections() -> Table:
     return {lemma: forms for lemma, forms in table.items() if forms}
 
 
-def build_headwords(inflections: Table) -> list[str]:
-    """Return the curated words, filled up with the lemmas of the commonest word families."""
-    counts = word_counts()
-    core, familiar = scowl_words(10, AMERICAN), scowl_words(35, AMERICAN)
-    included, excluded = curated_words("include.txt"), curated_words("exclude.txt")
-    if both := included & excluded:
-        sys.exit(f"both included and excluded: {' '.join(sorted(both))}")
+def by_frequency(lemmas: Iterable[str], inflections: Table) -> list[str]:
+    """Return the lemmas, those of the commonest word families first."""
+    counts, core = word_counts(), scowl_words(10, AMERICAN)
 
     def weight(lemma: str) -> int:
         family = {lemma} | inflections.get(lemma, set())
         return sum(counts.get(word, 0) for word in family) * (3 if lemma in core else 1)
 
+    return sorted(lemmas, key=lambda lemma: (-weight(lemma.lower()), lemma))
+
+
+def function_words() -> list[str]:
+    """Return the curated words of the first topic."""
+    topic = (CURATION / "include.txt").read_text("utf-8").split("\n\n")[1]
+    return topic.partition("\n")[2].split()
+
+
+def build_headwords(inflections: Table) -> list[str]:
+    """Return the curated words, filled up with the lemmas of the commonest word families."""
+    familiar = scowl_words(35, AMERICAN)
+    included, excluded = curated_words("include.txt"), curated_words("exclude.txt")
+    if both := included & excluded:
+        sys.exit(f"both included and excluded: {' '.join(sorted(both))}")
     inflected = {form for lemma in familiar for form in inflections.get(lemma, ())}
     candidates = familiar - inflected - excluded - {word.lower() for word in included}
-    ranked = sorted(candidates, key=lambda lemma: (-weight(lemma), lemma))
+    ranked = by_frequency(filter(str.islower, candidates), inflections)
     return sorted([*included, *ranked[: HEADWORD_COUNT - len(included)]], key=str.lower)
 
 
@@ -168,8 +180,11 @@ def main() -> None:
     if not SCOWL.is_dir():
         sys.exit(f"{SCOWL} is missing: install Debian's scowl package")
     inflections = build_inflections()
+    headwords = build_headwords(inflections)
+    ranks = [" ".join(function_words()), *by_frequency(headwords, inflections)]
     files = {
-        "headwords.txt": "".join(f"{word}\n" for word in build_headwords(inflections)),
+        "headwords.txt": "".join(f"{word}\n" for word in headwords),
+        "ranks.txt": "".join(f"{line}\n" for line in ranks),
         "inflections.txt": "".join(f"{table_line(*row)}\n" for row in sorted(inflections.items())),
         "NOTICE.txt": build_notice(),
     }

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _core
 from ._constraints.base import Constraint, Mismatch
+from ._constraints.found import Found
 from ._constraints.grammar import Grammar
 from ._constraints.json_schema import JsonSchema
 from ._constraints.phrases import After, AtMost, Ban, Choice, Require
+from ._constraints.prose import Prose
 from ._constraints.regex import Regex
 from ._constraints.words import Words
 from ._core import Matcher, fill_bitmasks
@@ -47,6 +49,7 @@ __all__ = [
     "DataError",
     "DeadEndError",
     "FileError",
+    "Found",
     "Grammar",
     "JsonSchema",
     "LimitError",
@@ -56,6 +59,7 @@ __all__ = [
     "MissingExtraError",
     "MissingFileError",
     "ModelError",
+    "Prose",
     "Refused",
     "Regex",
     "Require",

@@ -288,3 +288,40 @@ def test_a_whole_run_on_a_real_terminal(tmp_path):
     os.close(writer)
     assert "\x1b[" in shown
     assert re.sub(r"\x1b\[[\d;]*m|[‹›]", "", shown).startswith("cab\r\n")
+
+
+class TestLessons:
+    def test_check_all_lists_every_fault(self, cli):
+        flags = ["--english", "--size", "1000", "--ban", "cat", "--word-count", "3-5"]
+        flags += ["--require", "boat", "--require-any", "go", "fly", "--require-inflect"]
+        status, out, _ = cli(
+            "check", "--all", *flags, stdin=b"A quokka went.\r\nCats & a okapi.\r\n"
+        )
+        assert status == 1
+        assert [line.partition(": ")[2] for line in out.splitlines() if "expected" not in line] == [
+            "'quokka' is not in the word list",
+            "'Cat' is banned",
+            "'okapi' is not in the word list",
+            "'boat', or one of its forms or alternatives, is required",
+        ]
+        assert "line 2, column 10: 'okapi'" in out
+        assert cli("check", "--all", *flags, "--text", "The boats went away.")[:2] == (0, "ok\n")
+
+    @pytest.mark.parametrize(
+        ("flags", "status"),
+        [
+            (["--prose"], 0),
+            (["--sentences", "2-", "--sentence-words", "2", "--characters", "10-20"], 0),
+            (["--word-count", "3"], 1),
+            (["--word-count", "many"], 2),
+            (["--require", "mia", "--require-case"], 1),
+            (["--prose", "--size", "500"], 2),
+        ],
+    )
+    def test_the_flags_of_prose(self, cli, flags, status):
+        assert cli("check", *flags, "--text", "Mia ran. We sat.")[0] == status
+
+    def test_a_list_without_spaces(self, cli):
+        Path("hsk.txt").write_text("我\n喜欢\n你\n", "utf-8")
+        assert cli("check", "--words", "hsk.txt", "--text", "我喜欢你。")[0] == 1
+        assert cli("check", "--words", "hsk.txt", "--no-spaces", "--text", "我喜欢你。")[0] == 0

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 import pytest
 
+import tokensieve as ts
 from tokensieve._constraints.english import headwords, with_inflections
 
 STORY = """
@@ -91,3 +92,12 @@ def test_the_sources_notices_ship_with_the_data():
     notice = (files("tokensieve") / "data" / "NOTICE.txt").read_text("utf-8")
     for holder in ("Kevin Atkinson", "Princeton", "Brad Jascob", "SPECIALIST", "Tyler Barrus"):
         assert holder in notice
+
+
+def test_a_smaller_list_keeps_the_commonest_words_and_the_function_words():
+    small, whole = (set(ts.Words.english(size=n, inflect=False).entries) for n in (300, 3000))
+    assert {"mother", "good", "I", "whichever", "beneath"} <= small < whole == set(headwords())
+    assert "giraffe" not in small
+    for size in (299, 3001):
+        with pytest.raises(ts.ArgumentError, match="300 to 3000"):
+            ts.Words.english(size=size)

@@ -146,3 +146,9 @@ class TestTokenTerminals:
         both = grammar & ts.Ban(["pq", "b"], match="anywhere")
         assert allowed(after(both, self.VOCAB, []), self.VOCAB) == [*b"px"]
         assert allowed(after(both, self.VOCAB, [*b"p", self.THINK]), self.VOCAB) == [*b"r"]
+
+
+def test_rules_that_call_each_other_last_may_be_joined_with_a_recursive_grammar():
+    even = ts.Grammar('root ::= ("(" odd | ")" root)?\nodd ::= "(" root | ")" odd')
+    both = even & ts.Grammar('root ::= ("(" root ")")*')
+    assert [both.matches(text) for text in ["(())", "()", "(("]] == [True, False, False]

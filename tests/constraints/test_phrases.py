@@ -162,3 +162,27 @@ class TestCombinations:
 def test_bad_arguments(build, error, message):
     with pytest.raises(error, match=message):
         build()
+
+
+def test_any_form_or_one_of_a_list_pays_for_an_item():
+    required = ts.Require(["give up", ["ox", "goose"]], inflect=True)
+    assert required.matches("The geese gave up.")
+    assert required.matches("Oxen: giving up?")
+    assert not required.matches("The geese gave in.")
+    assert not ts.Require(["give up", ["ox", "goose"]]).matches("The geese gave up.")
+
+
+def test_case_may_count():
+    once = ts.Require(["US"], case_sensitive=True) & ts.AtMost("US", 1, case_sensitive=True)
+    assert [once.matches(text) for text in ["us in the US", "us", "US, US"]] == [True, False, False]
+
+
+@pytest.mark.parametrize(("item", "message"), [([], "no phrase"), (["a", " "], "2 .* is blank")])
+def test_an_item_needs_phrases(item, message):
+    with pytest.raises(ts.ConstraintError, match=message):
+        ts.Require(["first", item])
+
+
+def test_an_item_that_the_list_rules_out_is_named():
+    with pytest.raises(ts.ConstraintError, match="rule out the required phrase 'swim'"):
+        _ = ts.Words(["ran"]) & ts.Require(["run", "swim"], inflect=True)

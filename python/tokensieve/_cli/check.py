@@ -1,4 +1,4 @@
-"""Judge a text against a constraint, with no model, and point at its first fault.
+"""Judge a text against a constraint, with no model, and point at its first fault, or at all.
 
 The status is 0 if the text satisfies the constraint, 1 if it doesn't, and 2 after an error.
 """
@@ -10,6 +10,7 @@ from .._errors import ArgumentError
 from .._files.text import LINE_END, read_text
 from .._trace.wording import visible
 from . import constraints
+from .faults import faults
 from .inputs import names_a_file, read_stdin
 from .output import NOT_SATISFIED, OK
 
@@ -26,10 +27,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="don't forgive a file or standard input its CRLF line ends or its final newline",
     )
+    parser.add_argument(
+        "--all", action="store_true", help="list every unlisted word, banned phrase and other fault"
+    )
     constraints.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.all:
+        return _list_faults(arguments)
     constraint = constraints.build(arguments)
     mismatches = []
     for text in _readings(arguments):
@@ -39,6 +45,20 @@ def run(arguments: argparse.Namespace) -> int:
         mismatches.append(mismatch)
     print(visible(str(max(mismatches, key=lambda found: (found.line, found.column)))))
     return NOT_SATISFIED
+
+
+def _list_faults(arguments: argparse.Namespace) -> int:
+    parts = constraints.build_each(arguments)
+    by_reading = (
+        sorted(fault for part in parts for fault in faults(part, text))
+        for text in _readings(arguments)
+    )
+    found = min(by_reading, key=len)
+    for line, column, problem in found:
+        print(visible(f"line {line}, column {column}: {problem}"))
+    if not found:
+        print("ok")
+    return NOT_SATISFIED if found else OK
 
 
 def _readings(arguments: argparse.Namespace) -> list[str]:

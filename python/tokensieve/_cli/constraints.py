@@ -12,6 +12,7 @@ import tokensieve as ts
 
 from .._errors import ArgumentError, ConstraintError
 from .._files.word_files import read_entries
+from . import prose
 from .inputs import given, names_a_file
 from .output import flag, say
 
@@ -34,6 +35,15 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
         ("--ban-phrase", "PHRASE", "as --ban, always one phrase"),
     ):
         kinds.add_argument(name, action="append", default=[], metavar=metavar, help=help_text)
+    kinds.add_argument(
+        "--require-any",
+        action="append",
+        nargs="+",
+        default=[],
+        metavar="PHRASE",
+        help="phrases of which one must occur",
+    )
+    prose.add_arguments(parser)
 
     details = parser.add_argument_group("constraint details")
     details.add_argument(
@@ -46,6 +56,27 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
         "--inflect",
         action=argparse.BooleanOptionalAction,
         help="allow English inflections (default: only with --english)",
+    )
+    details.add_argument(
+        "--size", type=int, metavar="N", help="only the commonest N words of --english, from 300"
+    )
+    details.add_argument(
+        "--no-spaces",
+        action="store_true",
+        default=None,
+        help="the words of --words need nothing between them, as in Chinese",
+    )
+    details.add_argument(
+        "--require-inflect",
+        action="store_true",
+        default=None,
+        help="any English form of a required phrase counts",
+    )
+    details.add_argument(
+        "--require-case",
+        action="store_true",
+        default=None,
+        help="a required phrase counts only in the case in which it was given",
     )
     details.add_argument("--digits", action="store_true", default=None, help="numbers are words")
     details.add_argument("--punctuation", metavar="CHARACTERS", help="what may separate words")
@@ -78,8 +109,13 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
 
 def build(arguments: argparse.Namespace) -> "ts.Constraint":
     """All that the options ask for, as one constraint. Grammars' warnings go to standard error."""
+    return functools.reduce(operator.and_, build_each(arguments))
+
+
+def build_each(arguments: argparse.Namespace) -> "list[ts.Constraint]":
+    """As `build`, with the constraints kept apart."""
     extra = _extra_words(arguments)
-    return _joined(list(_parts(arguments, extra)), arguments, extra)
+    return _completed(list(_parts(arguments, extra)), arguments, extra)
 
 
 def build_if_any(arguments: argparse.Namespace) -> "ts.Constraint | None":
@@ -87,22 +123,22 @@ def build_if_any(arguments: argparse.Namespace) -> "ts.Constraint | None":
     extra = _extra_words(arguments)
     parts = list(_parts(arguments, extra))
     if parts or arguments.english:
-        return _joined(parts, arguments, extra)
+        return functools.reduce(operator.and_, _completed(parts, arguments, extra))
     _refuse_idle_details(arguments, uses_english=False)
     return None
 
 
-def _joined(
+def _completed(
     parts: "list[ts.Constraint]", arguments: argparse.Namespace, extra: list[str]
-) -> "ts.Constraint":
+) -> "list[ts.Constraint]":
     uses_english = arguments.english or not parts
     if uses_english:
-        options = given(arguments, "inflect", "digits", "punctuation")
+        options = given(arguments, "size", "inflect", "digits", "punctuation")
         parts.insert(0, ts.Words.english(extra=extra, **options))
     _refuse_idle_details(arguments, uses_english)
     if len(arguments.words) + uses_english > 1:
         say("note: only words common to all the word lists are allowed; --extra-file merges lists")
-    return functools.reduce(operator.and_, parts)
+    return parts
 
 
 def _extra_words(arguments: argparse.Namespace) -> list[str]:
@@ -136,7 +172,7 @@ def _extra_file(path: str, arguments: argparse.Namespace) -> list[str]:
 def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Constraint]":
     for path in arguments.words:
         options = given(arguments, "column", "encoding", "inflect", "digits", "punctuation")
-        yield ts.Words.from_file(path, extra=extra, **options)
+        yield ts.Words.from_file(path, extra=extra, spaces=not arguments.no_spaces, **options)
     for path in arguments.grammar:
         grammar = ts.Grammar.from_file(path, **given(arguments, "root", "encoding"))
         for warning in grammar.warnings:
@@ -151,8 +187,11 @@ def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Cons
         yield schema
     for pattern in arguments.regex:
         yield ts.Regex(pattern)
-    if arguments.require:
-        yield ts.Require(arguments.require)
+    if items := [*arguments.require, *arguments.require_any]:
+        inflect, case_sensitive = bool(arguments.require_inflect), bool(arguments.require_case)
+        yield ts.Require(items, inflect=inflect, case_sensitive=case_sensitive)
+    if sentences := prose.build_if_any(arguments):
+        yield sentences
     if phrases := _banned_phrases(arguments):
         yield ts.Ban(phrases, match=arguments.ban_match or "start")
 
@@ -177,7 +216,12 @@ def _banned_phrases(arguments: argparse.Namespace) -> list[str]:
 def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> None:
     has_words = uses_english or arguments.words
     has_bans = arguments.ban or arguments.ban_file or arguments.ban_phrase
+    has_required = arguments.require or arguments.require_any
     needs = {
+        "size": (uses_english, "--english"),
+        "no_spaces": (arguments.words, "--words"),
+        "require_inflect": (has_required, "--require"),
+        "require_case": (has_required, "--require"),
         "extra": (has_words, "--words or --english"),
         "extra_file": (has_words, "--words or --english"),
         "inflect": (has_words, "--words or --english"),

@@ -15,47 +15,55 @@ if TYPE_CHECKING:
 # How many required phrases are tried alone.
 _MAX_PROBES = 16
 
+# The phrases of which one is required, and whether their case counts.
+_Item = tuple[tuple[str, ...], bool]
+
 
 def why_empty(parts: tuple[Constraint, ...]) -> ConstraintError | None:
     """Name the required phrases that are each impossible, even with no other required."""
-    required = [p for c in parts if c._kind == "require" for p in c._arguments["phrases"]]
+    required = [
+        ((item,) if isinstance(item, str) else item, part._arguments.get("case_sensitive", False))
+        for part in parts
+        if part._kind == "require"
+        for item in part._arguments["phrases"]
+    ]
     others = [part for part in parts if part._kind != "require"]
     lists = list(islice(_word_lists_in(others), _MAX_PROBES))
     filters = [*lists, *islice((c for c in others if c._kind == "ban"), _MAX_PROBES)]
 
-    def passes(phrase: str, constraints: list[Constraint]) -> bool:
-        return all(constraint.matches(phrase.lower()) for constraint in constraints)
+    def passes(item: _Item, constraints: list[Constraint]) -> bool:
+        return any(all(c.matches(phrase.lower()) for c in constraints) for phrase in item[0])
 
     # Matching is cheap beside a search, so it picks the phrases to search for first.
-    suspects = sorted(dict.fromkeys(required), key=lambda phrase: passes(phrase, filters))
+    suspects = sorted(dict.fromkeys(required), key=lambda item: passes(item, filters))
     if not (ruled_out := _ruled_out(suspects[:_MAX_PROBES], others)):
         return None
     cause = f"the others rule out the required phrase{'s' * (len(ruled_out) > 1)} "
-    cause += ", ".join(map(repr, ruled_out))
+    cause += ", ".join(repr(phrases[0]) for phrases, _ in ruled_out)
     error = ConstraintError(
         f"no text satisfies all of these constraints at once: {cause}", kind="empty"
     )
-    if unlisted := [phrase for phrase in ruled_out if not passes(phrase, lists)]:
+    if unlisted := [item[0][0] for item in ruled_out if not passes(item, lists)]:
         hint = Message("add to the word list, as with ", Keyword("extra", repr(unlisted)))
         return with_hint(error, "; ", hint)
     return error
 
 
-def _ruled_out(phrases: list[str], others: list[Constraint]) -> list[str]:
-    """Those of `phrases` that no text of `others` holds, as far as the work limit can tell."""
-    if not phrases or not others:
+def _ruled_out(items: list[_Item], others: list[Constraint]) -> list[_Item]:
+    """Those of `items` that no text of `others` holds, as far as the work limit can tell."""
+    if not items or not others:
         return []
     try:
         rest = _core.Constraint.all_of([other._native for other in others])
     except (ConstraintError, LimitError):
         return []  # No phrase is to blame.
     found = []
-    for phrase in phrases:
+    for phrases, case_sensitive in items:
         try:
-            _core.Constraint.all_of([rest, _core.Constraint.require([phrase])])
+            _core.Constraint.all_of([rest, _core.Constraint.require([phrases], case_sensitive)])
         except ConstraintError as error:
             if error.kind == "empty":
-                found.append(phrase)
+                found.append((phrases, case_sensitive))
         except LimitError:
             break  # The next would cost as much.
     return found

@@ -11,6 +11,25 @@ def headwords() -> tuple[str, ...]:
     return tuple(_data_lines("headwords.txt"))
 
 
+def commonest(size: int) -> tuple[str, ...]:
+    """Return the commonest `size` headwords and all the function words, in alphabetical order."""
+    function_words, *ranked = _data_lines("ranks.txt")
+    kept = {*function_words.split(), *ranked[:size]}
+    return tuple(word for word in headwords() if word in kept)
+
+
+def phrase_forms(phrases: Iterable[str]) -> list[str]:
+    """Return each phrase followed by its forms, in which one word at a time is inflected."""
+    result = []
+    for phrase in phrases:
+        result.append(phrase)
+        words = phrase.split()
+        for at, word in enumerate(words):
+            forms = with_inflections([word])[1:]
+            result += [" ".join([*words[:at], form, *words[at + 1 :]]) for form in forms]
+    return list(dict.fromkeys(result))
+
+
 def with_inflections(words: Iterable[str]) -> list[str]:
     """Return each word followed by its inflected forms, with nothing repeated.
 

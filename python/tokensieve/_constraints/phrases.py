@@ -1,9 +1,9 @@
 """Constraints on the phrases in a text."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
 from .. import _core
 from .._arguments import instance, integer
@@ -11,6 +11,8 @@ from .._errors import ConstraintError
 from .._files.faults import naming_file
 from .._files.word_files import read_entries
 from .base import Constraint, checked_text, checked_texts
+from .english import phrase_forms
+from .found import Found, found_in
 
 _Match = Literal["start", "word", "anywhere"]
 _MAX_TIMES = 1_000_000_000  # The engine's limit on a repeat.
@@ -26,14 +28,8 @@ class Ban(Constraint, kind="ban"):
     def __init__(self, phrases: Iterable[str], *, match: _Match = "start") -> None:
         listed = checked_texts(phrases, "phrases")
         checked_text(match, "match")
-        # An accent may be written with its letter or apart from it, and both read the same.
-        accented = [phrase for phrase in listed if not phrase.isascii()]
-        composed = [unicodedata.normalize("NFC", phrase) for phrase in accented]
-        decomposed = [unicodedata.normalize("NFD", phrase) for phrase in accented]
         self._build(
-            lambda: _core.Constraint.ban([*listed, *composed, *decomposed], match),
-            phrases=listed,
-            match=match,
+            lambda: _core.Constraint.ban(_with_accents(listed), match), phrases=listed, match=match
         )
 
     @classmethod
@@ -55,23 +51,53 @@ class Ban(Constraint, kind="ban"):
         """The banned phrases, as they were given or read."""
         return tuple(self._arguments["phrases"])
 
+    def find(self, text: str) -> list[Found]:
+        """Every banned phrase in `text`, from the left. Of two that overlap, the first is given."""
+        checked_text(text, "the text", is_constraint=False)
+        phrases, match = _with_accents(self.phrases), self._arguments["match"]
+        return found_in(text, _core.Constraint.find(phrases, match, text))
+
 
 class Require(Constraint, kind="require"):
-    """Any text in which each of these phrases occurs, as whole words."""
+    """Any text in which each of these phrases occurs, as whole words.
 
-    def __init__(self, phrases: Iterable[str]) -> None:
-        listed = checked_texts(phrases, "phrases")
-        self._build(lambda: _core.Constraint.require(listed), phrases=listed)
+    An item may be a list of phrases, of which one is enough. With `inflect`, any English form of
+    a phrase counts: `ran` for `run`, and `gave up` for `give up`.
+    """
+
+    def __init__(
+        self,
+        phrases: Iterable[str | Sequence[str]],
+        *,
+        inflect: bool = False,
+        case_sensitive: bool = False,
+    ) -> None:
+        items = _checked_items(phrases)
+        if instance(inflect, bool, "inflect"):
+            items = tuple(tuple(phrase_forms(item)) for item in items)
+        instance(case_sensitive, bool, "case_sensitive")
+        # The forms themselves are stored, so that new tables never change an old pickle.
+        self._build(
+            lambda: _core.Constraint.require(items, case_sensitive),
+            phrases=tuple(item[0] if len(item) == 1 else item for item in items),
+            **_if_set(case_sensitive=case_sensitive),
+        )
 
 
 class AtMost(Constraint, kind="at_most"):
     """Any text in which `phrase` occurs at most `times` times, as whole words."""
 
-    def __init__(self, phrase: str, times: int) -> None:
+    def __init__(self, phrase: str, times: int, *, case_sensitive: bool = False) -> None:
         if isinstance(times, int) and times > _MAX_TIMES:
             raise ConstraintError(f"times is over the limit of {_MAX_TIMES}", kind="limit")
         phrase, times = checked_text(phrase, "phrase"), integer(times, "times", most=_MAX_TIMES)
-        self._build(lambda: _core.Constraint.at_most(phrase, times), phrase=phrase, times=times)
+        instance(case_sensitive, bool, "case_sensitive")
+        self._build(
+            lambda: _core.Constraint.at_most(phrase, times, case_sensitive),
+            phrase=phrase,
+            times=times,
+            **_if_set(case_sensitive=case_sensitive),
+        )
 
 
 class Choice(Constraint, kind="choice"):
@@ -93,3 +119,26 @@ class After(Constraint, kind="after"):
             marker=marker,
             constraint=constraint,
         )
+
+
+def _with_accents(phrases: tuple[str, ...]) -> list[str]:
+    """An accent may be written with its letter or apart from it, and both read the same."""
+    accented = [phrase for phrase in phrases if not phrase.isascii()]
+    composed = [unicodedata.normalize("NFC", phrase) for phrase in accented]
+    return [*phrases, *composed, *(unicodedata.normalize("NFD", phrase) for phrase in accented)]
+
+
+def _checked_items(phrases: object) -> tuple[tuple[str, ...], ...]:
+    if isinstance(phrases, str | bytes) or not isinstance(phrases, Iterable):
+        checked_texts(phrases, "phrases")  # Raises, and says what to pass.
+    items = []
+    for number, item in enumerate(cast("Iterable[object]", phrases), start=1):
+        what = f"entry {number} of phrases"
+        is_list = isinstance(item, list | tuple)
+        items.append(checked_texts(item, what) if is_list else (checked_text(item, what),))
+    return tuple(items)
+
+
+def _if_set(**options: bool) -> dict[str, bool]:
+    """A default is not stored, so that what was stored without the option stays the same."""
+    return {name: value for name, value in options.items() if value}

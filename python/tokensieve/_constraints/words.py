@@ -6,11 +6,12 @@ from os import PathLike
 from typing import Self
 
 from .. import _core
-from .._arguments import instance
+from .._arguments import instance, integer
 from .._files.faults import naming_file
 from .._files.word_files import read_entries
 from .base import Constraint, checked_text, checked_texts
-from .english import headwords, with_inflections
+from .english import commonest, with_inflections
+from .found import Found, found_in
 
 _PUNCTUATION = ".,!?;:'\"-()’‘“”—–…"
 
@@ -19,7 +20,8 @@ class Words(Constraint, kind="words"):
     """Texts of listed words alone: as listed, in lower case, Capitalised or in UPPER case.
 
     `inflect` adds English inflections, and `digits` makes a run of digits a word. Words are
-    separated by spaces, line feeds and the characters of `punctuation`.
+    separated by spaces, line feeds and the characters of `punctuation`. With `spaces=False` they
+    may also follow each other directly, and wide punctuation separates them too.
     """
 
     def __init__(
@@ -29,6 +31,7 @@ class Words(Constraint, kind="words"):
         inflect: bool = False,
         digits: bool = False,
         punctuation: str = _PUNCTUATION,
+        spaces: bool = True,
     ) -> None:
         listed = checked_texts(words, "words")
         # Models write an accented letter as one character, however the list was typed.
@@ -38,25 +41,32 @@ class Words(Constraint, kind="words"):
             listed = tuple(with_inflections(listed))
         instance(digits, bool, "digits")
         checked_text(punctuation, "punctuation")
+        instance(spaces, bool, "spaces")
         # The forms themselves are stored, so that new tables never change an old pickle.
         self._build(
-            lambda: _core.Constraint.words(listed, digits, punctuation),
+            lambda: _core.Constraint.words(listed, digits, punctuation, spaces),
             words=listed,
             digits=digits,
             punctuation=punctuation,
+            **({} if spaces else {"spaces": False}),
         )
 
     @classmethod
     def english(
         cls,
         *,
+        size: int = 3000,
         extra: Iterable[str] = (),
         inflect: bool = True,
         digits: bool = False,
         punctuation: str = _PUNCTUATION,
     ) -> Self:
-        """3,000 English headwords for learners, and the names and topic words in `extra`."""
-        words = checked_texts(extra, "extra") + headwords()
+        """English headwords for learners, and the names and topic words in `extra`.
+
+        It has the commonest `size` of them, from 300 to 3,000, and all the function words.
+        """
+        words = checked_texts(extra, "extra")
+        words += commonest(integer(size, "size", least=300, most=3000))
         return cls(words, inflect=inflect, digits=digits, punctuation=punctuation)
 
     @classmethod
@@ -70,6 +80,7 @@ class Words(Constraint, kind="words"):
         inflect: bool = False,
         digits: bool = False,
         punctuation: str = _PUNCTUATION,
+        spaces: bool = True,
     ) -> Self:
         """Read the words from a list or a table, and add those in `extra`.
 
@@ -79,9 +90,24 @@ class Words(Constraint, kind="words"):
             Words(added)  # A fault in these is not the file's.
         words = dict.fromkeys([*read_entries(path, column=column, encoding=encoding), *added])
         with naming_file(path):
-            return cls(words, inflect=inflect, digits=digits, punctuation=punctuation)
+            return cls(
+                words, inflect=inflect, digits=digits, punctuation=punctuation, spaces=spaces
+            )
 
     @property
     def entries(self) -> tuple[str, ...]:
         """The listed words, with the forms that `inflect` added."""
         return tuple(self._arguments["words"])
+
+    def unknown(self, text: str) -> list[Found]:
+        """Every word of `text` that the list doesn't allow, in order."""
+        unlisted = [(start, end) for start, end, is_listed in self._judged(text) if not is_listed]
+        return found_in(text, unlisted)
+
+    def coverage(self, text: str) -> float:
+        """The share of the words of `text` that the list allows: 1 if it has no words."""
+        verdicts = [is_listed for _, _, is_listed in self._judged(text)]
+        return sum(verdicts) / len(verdicts) if verdicts else 1.0
+
+    def _judged(self, text: str) -> list[tuple[int, int, bool]]:
+        return self._native.judge_words(checked_text(text, "the text", is_constraint=False))

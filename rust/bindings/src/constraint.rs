@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
-use tokensieve_core::syntax::{gbnf, json_schema, phrases, regex, words};
+use tokensieve_core::syntax::{gbnf, json_schema, phrases, prose, regex, words};
 
 use crate::calls::long_call;
 use crate::errors::raise;
@@ -29,6 +29,22 @@ fn made_of(
     compile: impl FnOnce() -> core::Result<core::Constraint> + Send,
 ) -> PyResult<Constraint> {
     long_call(py, compile).map(|constraint| Constraint(core::Handle::made_of(constraint, parts)))
+}
+
+fn match_of(mode: &str) -> PyResult<phrases::Match> {
+    match mode {
+        "start" => Ok(phrases::Match::Start),
+        "word" => Ok(phrases::Match::Word),
+        "anywhere" => Ok(phrases::Match::Anywhere),
+        _ => {
+            let message = format!(r#"match must be "start", "word" or "anywhere", not {mode:?}"#);
+            Err(raise(core::Kind::Invalid.error(message)))
+        }
+    }
+}
+
+fn case_of(is_sensitive: bool) -> phrases::Case {
+    if is_sensitive { phrases::Case::Exact } else { phrases::Case::Any }
 }
 
 fn by_name(constraints: &NamedConstraints) -> Vec<(&str, &core::Constraint)> {
@@ -67,33 +83,61 @@ impl Constraint {
         words: Vec<PyBackedStr>,
         digits: bool,
         punctuation: &str,
+        spaces: bool,
     ) -> PyResult<Self> {
-        build(py, || words::compile(&words, words::Options { digits, punctuation }))
+        build(py, || words::compile(&words, words::Options { digits, punctuation, spaces }))
     }
 
     #[staticmethod]
     fn ban(py: Python<'_>, phrases: Vec<PyBackedStr>, mode: &str) -> PyResult<Self> {
-        let mode = match mode {
-            "start" => phrases::Match::Start,
-            "word" => phrases::Match::Word,
-            "anywhere" => phrases::Match::Anywhere,
-            _ => {
-                let expected = r#""start", "word" or "anywhere""#;
-                let message = format!("match must be {expected}, not {mode:?}");
-                return Err(raise(core::Kind::Invalid.error(message)));
-            }
-        };
+        let mode = match_of(mode)?;
         build(py, || phrases::ban(&phrases, mode))
     }
 
+    /// The places of banned phrases in `text`, in bytes.
     #[staticmethod]
-    fn require(py: Python<'_>, phrases: Vec<PyBackedStr>) -> PyResult<Self> {
-        build(py, || phrases::require(&phrases))
+    fn find(
+        py: Python<'_>,
+        phrases: Vec<PyBackedStr>,
+        mode: &str,
+        text: &str,
+    ) -> PyResult<Vec<(usize, usize)>> {
+        let mode = match_of(mode)?;
+        let found = long_call(py, || phrases::find(&phrases, mode, text))?;
+        Ok(found.into_iter().map(|place| (place.start, place.end)).collect())
+    }
+
+    /// The place of each word of `text`, in bytes, and whether this word list allows it.
+    fn judge_words(&self, py: Python<'_>, text: &str) -> PyResult<Vec<(usize, usize, bool)>> {
+        let judged = long_call(py, || self.0.judge_words(text))?;
+        Ok(judged.into_iter().map(|(word, is_listed)| (word.start, word.end, is_listed)).collect())
     }
 
     #[staticmethod]
-    fn at_most(py: Python<'_>, phrase: &str, times: u64) -> PyResult<Self> {
-        build(py, || phrases::at_most(phrase, times))
+    fn require(
+        py: Python<'_>,
+        items: Vec<Vec<PyBackedStr>>,
+        case_sensitive: bool,
+    ) -> PyResult<Self> {
+        build(py, || phrases::require(&items, case_of(case_sensitive)))
+    }
+
+    #[staticmethod]
+    fn at_most(py: Python<'_>, phrase: &str, times: u64, case_sensitive: bool) -> PyResult<Self> {
+        build(py, || phrases::at_most(phrase, times, case_of(case_sensitive)))
+    }
+
+    #[staticmethod]
+    fn prose(
+        py: Python<'_>,
+        words: prose::Bounds,
+        sentences: prose::Bounds,
+        sentence_words: prose::Bounds,
+        characters: prose::Bounds,
+    ) -> PyResult<Self> {
+        build(py, || {
+            prose::compile(prose::Options { words, sentences, sentence_words, characters })
+        })
     }
 
     #[staticmethod]

@@ -160,6 +160,9 @@ impl Matcher {
             let unit = match unit {
                 core::Unit::Characters => "characters",
                 core::Unit::Rounds => "rounds",
+                core::Unit::Words => "words",
+                core::Unit::Sentences => "sentences",
+                core::Unit::SentenceWords => "sentence_words",
                 core::Unit::Occurrences => "occurrences",
             };
             (unit, count, least, most)

@@ -118,6 +118,19 @@ impl Automaton {
         shortest.next().filter(is_exact).filter(|_| shortest.next().is_none())
     }
 
+    /// The lengths of the non-empty beginnings of `bytes` that `term` matches, in order.
+    pub fn accepted_lengths(&mut self, mut term: Term, bytes: &[u8]) -> Limited<Vec<usize>> {
+        let mut lengths = Vec::new();
+        for (length, &byte) in (1..).zip(bytes) {
+            term = self.next(term, byte)?;
+            if !term.is_live() {
+                break;
+            }
+            lengths.extend(self.terms.is_accepting(term).then_some(length));
+        }
+        Ok(lengths)
+    }
+
     /// The bytes of the completion of `term`, which has no token terminals.
     pub fn completion_text(&mut self, term: Term) -> Limited<Vec<u8>> {
         let byte = |symbol| if let Symbol::Byte(byte) = symbol { Some(byte) } else { None };

@@ -143,6 +143,10 @@ impl Automaton {
         self.terms.traits(term).recursive
     }
 
+    pub fn has_rules(&self, term: Term) -> bool {
+        self.terms.traits(term).rules
+    }
+
     pub fn has_products(&self, term: Term) -> bool {
         self.terms.traits(term).product_depth > 0
     }

@@ -30,10 +30,16 @@ impl Lowering<'_> {
         }
 
         let shortest = self.shortest_lengths(knot);
+        // Rules that call each other only as their last items need no stack.
+        let is_outside = |id: &ExprId| knot.binary_search(id).is_err();
+        let recursive = knot.iter().any(|&id| match &exprs[id] {
+            Expr::Seq(parts) => !parts[..parts.len() - 1].iter().all(is_outside),
+            expr => matches!(expr, Expr::Repeat { .. }),
+        });
         let traits = knot
             .iter()
             .flat_map(|&id| exprs.parts(id))
-            .fold(Traits { recursive: true, ..Traits::default() }, |traits, &part| {
+            .fold(Traits { recursive, rules: true, ..Traits::default() }, |traits, &part| {
                 traits | self.automaton.terms.traits(self.term(part))
             });
         let mut declared = Vec::new();

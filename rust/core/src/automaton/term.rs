@@ -95,7 +95,9 @@ pub(crate) enum Node {
 /// What a term holds, at any depth.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub(super) struct Traits {
+    /// A rule that needs a stack.
     pub recursive: bool,
+    pub rules: bool,
     pub tokens: bool,
     /// A token terminal with too many ids to try one by one.
     pub many_tokens: bool,
@@ -110,6 +112,7 @@ impl BitOr for Traits {
     fn bitor(self, other: Traits) -> Traits {
         Traits {
             recursive: self.recursive | other.recursive,
+            rules: self.rules | other.rules,
             tokens: self.tokens | other.tokens,
             many_tokens: self.many_tokens | other.many_tokens,
             loop_depth: self.loop_depth.max(other.loop_depth),
@@ -248,7 +251,7 @@ impl Terms {
     /// keep whole so that its tokens can be shared among all the places where it stands.
     pub fn is_loop_body(&self, body: Term) -> bool {
         let traits = self.traits(body);
-        !traits.recursive && !traits.tokens && traits.product_depth == 0 && traits.loop_depth <= 1
+        !traits.rules && !traits.tokens && traits.product_depth == 0 && traits.loop_depth <= 1
     }
 
     #[inline]

@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use crate::automaton::{Automaton, Lowered, lower};
 use crate::error::Result;
-use crate::expr::{Alphabet, ByteSet, Expr, ExprId, Exprs, TokenName, TokenPattern, TokenSource};
+use crate::expr::{
+    Alphabet, ByteSet, CharSet, Expr, ExprId, Exprs, TokenName, TokenPattern, TokenSource,
+};
 use crate::joint::Marks;
 use crate::sync::{lock, unique_id};
 
@@ -78,6 +80,12 @@ impl Form {
     /// Whether what it matches depends on the ids of a vocabulary.
     pub fn has_terminals(&self) -> bool {
         self.terminals == Terminals::Tokens
+    }
+
+    /// Whether some class of it has one of `chars`.
+    pub(super) fn may_hold(&self, chars: &CharSet) -> bool {
+        let meets = |set: &CharSet| !set.is_ascii() && !set.intersection(chars).is_empty();
+        self.exprs.iter().any(|expr| matches!(expr, Expr::Class(set) if meets(set)))
     }
 
     /// Copies its first root.

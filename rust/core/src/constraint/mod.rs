@@ -8,6 +8,7 @@ mod prefix;
 mod reader;
 mod sample;
 mod split;
+mod unlisted;
 mod verdict;
 
 use std::sync::{Arc, OnceLock};
@@ -19,7 +20,7 @@ pub use verdict::Mismatch;
 
 use crate::error::{Fault, Kind, Result};
 use crate::expr::{Expr, ExprId, Exprs, TokenName};
-use crate::joint::Role;
+use crate::joint::{Counter, Role};
 use crate::sync::unique_id;
 
 /// Cloning it is cheap.
@@ -42,6 +43,12 @@ enum Source {
     /// None of these is itself an intersection.
     AllOf(Vec<Constraint>),
     Prefixed(Prefix),
+    OnDemand(Box<dyn Expressible>),
+}
+
+/// A constraint whose one expression is too large to write unless it is needed.
+pub(crate) trait Expressible: std::fmt::Debug + Send + Sync {
+    fn write(&self, exprs: &mut Exprs) -> ExprId;
 }
 
 /// As `OnceLock::get_or_init`, but it may fail, and no thread waits for another.
@@ -90,6 +97,20 @@ impl Constraint {
         }))
     }
 
+    /// As `tallied`, for a `form` that many constraints share. It may match no text.
+    pub(crate) fn counted(
+        source: impl Expressible + 'static,
+        form: Arc<Form>,
+        counters: Vec<Counter>,
+    ) -> Result<Self> {
+        let side = Side { owner: None, form, role: Role::Counted(counters) };
+        let split = Split::of_tally(&side);
+        split.check_has_text()?;
+        let constraint = Self::of(Source::OnDemand(Box::new(source)), Some(split));
+        constraint.0.side.get_or_init(|| Some(side));
+        Ok(constraint)
+    }
+
     pub(crate) fn id(&self) -> u64 {
         self.0.id
     }
@@ -123,6 +144,7 @@ impl Constraint {
     pub(crate) fn import_into(&self, exprs: &mut Exprs) -> ExprId {
         match &self.0.source {
             Source::Written(source, root) => exprs.import(source, *root),
+            Source::OnDemand(source) => source.write(exprs),
             Source::AllOf(parts) => {
                 let parts: Vec<_> = parts.iter().map(|part| part.import_into(exprs)).collect();
                 exprs.and(parts)

@@ -4,10 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use super::{Constraint, Form, Source, get_or_make, no_common_text};
 use crate::automaton::Automaton;
-use crate::error::Result;
-use crate::expr::Exprs;
+use crate::error::{Kind, Result};
+use crate::expr::{CharSet, Exprs};
 use crate::joint::{
-    ByteByByte, Finishes, Joint, Layout, Role, Solver, Unit, Verdict, with_count_beside,
+    ByteByByte, Finishes, IDEOGRAPHS, Joint, Layout, Role, Solver, Unit, Verdict, with_count_beside,
 };
 
 /// The terms of a side such as a pattern for the ending.
@@ -40,6 +40,13 @@ static ANY_TEXT: LazyLock<Side> = LazyLock::new(|| {
     Side { owner: None, form, role: Role::Plain }
 });
 
+/// What lets a word or a sentence begin with no space before it.
+static UNSPACED: LazyLock<CharSet> = LazyLock::new(|| {
+    CharSet::from_ranges(
+        IDEOGRAPHS.ranges().iter().copied().chain("。！？".chars().map(|c| (c, c))),
+    )
+});
+
 impl Side {
     fn automaton(&self) -> &Automaton {
         &self.form.plain.automaton
@@ -60,10 +67,12 @@ impl Side {
     }
 
     /// Whether its tally would multiply the states of the whole form beyond hope.
-    fn counts_phrases(&self) -> bool {
+    fn has_large_tally(&self) -> bool {
         match &self.role {
             Role::Plain => false,
-            Role::Counted(counters) => counters.iter().any(|c| c.unit == Unit::Occurrences),
+            Role::Counted(counters) => {
+                counters.iter().any(|c| !matches!(c.unit, Unit::Characters | Unit::Rounds))
+            }
             Role::Required(_) => true,
         }
     }
@@ -90,8 +99,9 @@ impl Constraint {
 impl Split {
     fn new(driver: Side, mut others: Vec<Side>) -> Self {
         others.sort_by_key(|side| matches!(side.role, Role::Required(_)));
-        let layout = Layout::new(others.iter().map(|side| (&side.role, side.is_small()))).into();
-        Split { sides: [driver].into_iter().chain(others).collect(), layout }
+        let mut layout = Layout::new(others.iter().map(|side| (&side.role, side.is_small())));
+        layout.keeps_words_apart = layout.is_prose() && !driver.form.may_hold(&UNSPACED);
+        Split { sides: [driver].into_iter().chain(others).collect(), layout: layout.into() }
     }
 
     pub(super) fn of_tally(side: &Side) -> Self {
@@ -122,7 +132,9 @@ impl Split {
             match solver.quick_plan(&start, u64::MAX)? {
                 Some(plan) => Ok(Verdict::Live(plan)),
                 // Where phrases can't simply follow each other, their order is likely to matter.
-                None if (2..=ITEMS_IN_ANY_ORDER).contains(&split.layout.items.len()) => {
+                None if (2..=ITEMS_IN_ANY_ORDER).contains(&split.layout.items.len())
+                    && !split.layout.is_prose() =>
+                {
                     Ok(Verdict::Unsure)
                 }
                 None => Ok(solver.solve(&start, false, u64::MAX)?),
@@ -131,8 +143,21 @@ impl Split {
         match verdict {
             Ok(Verdict::Live(_)) => Ok(Some(split)),
             Ok(Verdict::Dead) => Err(no_common_text(&[]).into()),
+            Ok(Verdict::Unsure) if split.layout.is_prose() => {
+                Err(Kind::Empty.error("no text was found that satisfies all of these constraints"))
+            }
             Ok(Verdict::Unsure) | Err(_) => Ok(None),
         }
+    }
+
+    pub(super) fn check_has_text(&self) -> Result<()> {
+        self.with_solver(|solver| {
+            let start = solver.start()?;
+            match solver.solve(&start, false, u64::MAX)? {
+                Verdict::Live(_) => Ok(()),
+                _ => Err(Kind::Empty.error("no text was found that keeps to all of these counts")),
+            }
+        })
     }
 
     fn is_worthwhile(&self) -> bool {
@@ -142,7 +167,7 @@ impl Split {
         let is_costly = |side: &Side| !side.is_small() || !matches!(side.role, Role::Plain);
         !others.is_empty()
             && others.iter().filter(is_rider).count() <= MOST_RIDERS
-            && (others.iter().any(Side::counts_phrases)
+            && (others.iter().any(Side::has_large_tally)
                 || driver.is_like_list() && !driver.is_small()
                 || self.sides.iter().all(is_easy) && self.sides.iter().any(is_costly))
     }

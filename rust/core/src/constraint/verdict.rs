@@ -46,7 +46,7 @@ impl Constraint {
             (Some(_), Source::AllOf(parts)) => {
                 parts.iter().try_fold(true, |so_far, part| Ok(so_far && part.matches(text)?))
             }
-            (Some(split), Source::Written(..)) => split.with_solver(|solver| {
+            (Some(split), _) => split.with_solver(|solver| {
                 let end = place_after(solver, text)?;
                 Ok(end.is_some_and(|end| solver.is_accepting(&end)))
             }),

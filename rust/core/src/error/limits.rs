@@ -4,6 +4,8 @@
 pub const SOURCE_BYTES: usize = 16 << 20;
 /// The largest count in a repeat.
 pub const REPEAT_COUNT: u32 = 1_000_000_000;
+/// The largest count of words or sentences in prose.
+pub const PROSE_COUNT: u32 = 10_000;
 /// How deeply the groups, repeats, sequences and choices of a pattern may nest.
 pub const PATTERN_DEPTH: u32 = 250;
 /// Named classes such as `\w` in a pattern. One can hold hundreds of ranges.

@@ -1,6 +1,6 @@
 //! Classes of tokens: those that count the same, and leave the same ways on.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Sieve;
@@ -26,11 +26,12 @@ pub(super) struct Traits {
     pub begins_at_edge: bool,
 }
 
-/// The numbers of a class's two ways on, which many classes share.
+/// The numbers of a class's ways on, which many classes share.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Ways {
     pub ending: u32,
     pub hop: u32,
+    pub after_break: Option<u32>,
 }
 
 /// The view that some riders have of a shape, and their state after it.
@@ -38,7 +39,9 @@ type Seen = (RiderState, Option<(ViewId, RiderState)>);
 
 #[derive(Debug, Default)]
 pub(super) struct Classes {
-    all: IndexMap<Traits, Ways, FxBuildHasher>,
+    all: Vec<(Traits, Ways)>,
+    /// The classes of each view, after their other traits.
+    by_view: Vec<Vec<(Effect, bool, ClassId)>>,
     pub endings: IndexSet<Ending, FxBuildHasher>,
     /// Their effects include the token's.
     pub hops: IndexSet<Hop, FxBuildHasher>,
@@ -60,8 +63,7 @@ impl Classes {
 
     #[inline]
     pub fn get(&self, class: ClassId) -> (Traits, Ways) {
-        let (traits, ways) = self.all.get_index(class as usize).expect("classes are never dropped");
-        (*traits, *ways)
+        self.all[class as usize]
     }
 
     pub fn relaxed_riders(&self, view: ViewId) -> RiderState {
@@ -76,7 +78,10 @@ pub(super) fn is_edge(byte: u8) -> bool {
 impl Sieve<'_> {
     fn view(&mut self, outlook: Outlook, riders: RiderState) -> ViewId {
         let view = (outlook, self.solver.relaxed_riders(riders));
-        self.factors.classes.views.insert_full(view).0 as ViewId
+        let Classes { views, by_view, .. } = &mut self.factors.classes;
+        let view = views.insert_full(view).0 as ViewId;
+        by_view.resize(views.len(), Vec::new());
+        view
     }
 
     /// `None` means that the sides can't end together, whatever the counts.
@@ -125,8 +130,12 @@ impl Sieve<'_> {
 
     #[inline]
     pub(super) fn class(&mut self, traits: Traits) -> ClassId {
-        match self.factors.classes.all.get_index_of(&traits) {
-            Some(known) => known as ClassId,
+        let of_view = &self.factors.classes.by_view[traits.view as usize];
+        match of_view
+            .iter()
+            .find(|known| (known.0, known.1) == (traits.effect, traits.begins_at_edge))
+        {
+            Some(known) => known.2,
             None => self.new_class(traits),
         }
     }
@@ -134,16 +143,22 @@ impl Sieve<'_> {
     #[cold]
     fn new_class(&mut self, traits: Traits) -> ClassId {
         let classes = &mut self.factors.classes;
-        let Outlook { ending_effect, ending_tokens, onward } =
+        let Outlook { ending_effect, ending_tokens, onward, after_break } =
             classes.views[traits.view as usize].0;
         let ending =
             Ending { effect: self.solver.sum(traits.effect, ending_effect), tokens: ending_tokens };
-        let hop = onward.expect("every view has a hop");
-        let hop = Hop { effect: self.solver.sum(traits.effect, hop.effect), ..hop };
-        let ways = Ways {
-            ending: classes.endings.insert_full(ending).0 as u32,
-            hop: classes.hops.insert_full(hop).0 as u32,
+        let mut number = |hop: Hop| {
+            let hop = Hop { effect: self.solver.sum(traits.effect, hop.effect), ..hop };
+            classes.hops.insert_full(hop).0 as u32
         };
-        classes.all.insert_full(traits, ways).0 as ClassId
+        let ways = Ways {
+            hop: number(onward.expect("every view has a hop")),
+            after_break: after_break.map(number),
+            ending: classes.endings.insert_full(ending).0 as u32,
+        };
+        let class = classes.all.len() as ClassId;
+        classes.all.push((traits, ways));
+        classes.by_view[traits.view as usize].push((traits.effect, traits.begins_at_edge, class));
+        class
     }
 }

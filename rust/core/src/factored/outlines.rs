@@ -70,8 +70,8 @@ pub(crate) struct Outlines {
     pub(super) id: u64,
     pub bytes: usize,
     known: FxHashMap<(u64, NodeId, Term), Arc<Outline>>,
-    /// By an outline and a text: whether the driver accepts that after each of its finishes.
-    endings: FxHashMap<(u64, Text), bool>,
+    /// The answers of `always_takes`, also by whether breaks were minded.
+    endings: FxHashMap<(u64, Text, bool), bool>,
 }
 
 impl Default for Outlines {
@@ -165,17 +165,16 @@ impl Sieve<'_> {
 
     /// Whether the driver accepts `ending` after the finish of each of the outline's own tokens.
     pub(super) fn always_takes(&mut self, outline: &Outline, ending: Text) -> Limited<bool> {
-        let key = (outline.id, ending);
-        if key.1.is_empty() {
+        let key = (outline.id, ending, self.solver.minds_breaks());
+        if key.1.is_empty() && !key.2 {
             return Ok(true);
         }
         if let Some(&known) = self.outlines.endings.get(&key) {
             return Ok(known);
         }
-        let (driver, mut always) = (self.solver.driver(), true);
+        let mut always = true;
         for &end in &outline.ends {
-            let ended = driver.run(end, &key.1)?;
-            always &= driver.terms.is_accepting(ended);
+            always &= self.solver.takes_ending(end, &key.1)?;
         }
         self.outlines.bytes += 64;
         self.outlines.endings.insert(key, always);

@@ -27,6 +27,7 @@ pub(super) enum Way {
     Hub {
         debt: usize,
         has_counts: bool,
+        is_after_break: bool,
     },
     Own,
 }
@@ -126,17 +127,23 @@ impl Sieve<'_> {
         question: &Question,
         debt: usize,
         hop: u32,
+        is_after_break: bool,
     ) -> Limited<Judgement> {
         let hop = self.factors.classes.hops[hop as usize];
         let mut counts = question.place.counts.clone();
-        let is_packing =
-            |sieve: &Self, breach: Breach| breach.is_cap && sieve.debt(question, debt).count() > 1;
+        let is_packing = |sieve: &Self, breach: Breach| {
+            breach.is_cap && sieve.solver.is_packing(sieve.debt(question, debt))
+        };
         if let Err(breach) = self.solver.apply(hop.effect, &mut counts) {
             return Ok(if is_packing(self, breach) { Judgement::Excused } else { Judgement::Open });
         }
         let key = (hop.gap, hop.is_spaced, question.debts[debt]);
         let by_hub = |tokens: u64, has_counts| {
-            within(question, tokens + u64::from(hop.tokens), Way::Hub { debt, has_counts })
+            within(
+                question,
+                tokens + u64::from(hop.tokens),
+                Way::Hub { debt, has_counts, is_after_break },
+            )
         };
         if !self.factors.hubs.without_counts.contains_key(&key) {
             let hub = self.hub(hop, self.debt(question, debt), Counts::default());
@@ -148,7 +155,9 @@ impl Sieve<'_> {
             let mut at_end = counts.clone();
             match self.solver.apply_total(total, 1, &mut at_end) {
                 Ok(()) if self.solver.is_enough(&at_end) => return Ok(by_hub(*tokens, false)),
-                Err(breach) if is_packing(self, breach) => return Ok(Judgement::Excused),
+                Err(breach) if is_packing(self, breach) && !self.solver.minds_breaks() => {
+                    return Ok(Judgement::Excused);
+                }
                 _ => {}
             }
         }
@@ -167,8 +176,8 @@ impl Sieve<'_> {
         };
         Ok(match cost {
             Cost::Tokens(tokens) => by_hub(tokens, true),
-            Cost::Dead => Judgement::Open,
-            Cost::Unsure => Judgement::Excused,
+            Cost::Unsure if !self.debt(question, debt).is_paid() => Judgement::Excused,
+            _ => Judgement::Open,
         })
     }
 
@@ -201,12 +210,17 @@ impl Sieve<'_> {
             if let Judgement::Passes(_) = by_ending {
                 return Ok(by_ending);
             }
-            let by_hop = self.judge_hop(question, debt, ways.hop)?;
-            if let Judgement::Passes(_) = by_hop {
+            let by_hop = self.judge_hop(question, debt, ways.hop, false)?;
+            if by_hop.passes() {
                 return Ok(by_hop);
             }
+            let by_break = ways.after_break.map(|hop| self.judge_hop(question, debt, hop, true));
+            let by_break = by_break.transpose()?.unwrap_or(Judgement::Open);
+            if by_break.passes() {
+                return Ok(by_break);
+            }
             // Only the least of the debts is the true one.
-            is_excused = by_ending == Judgement::Excused || by_hop == Judgement::Excused;
+            is_excused = [by_ending, by_hop, by_break].contains(&Judgement::Excused);
         }
         let pair =
             Pair { driver: Term::DEAD, riders: self.factors.classes.relaxed_riders(traits.view) };
@@ -266,8 +280,9 @@ impl Sieve<'_> {
         let (mut text, verdict) = match way {
             Way::Ending => return self.solver.exit_text(next.pair, false),
             Way::Own => (Vec::new(), self.solver.solve(next, false, question.left)?),
-            Way::Hub { debt, has_counts } => {
-                let text = self.solver.exit_text(next.pair, true)?;
+            Way::Hub { debt, has_counts, is_after_break } => {
+                let mut text = self.solver.exit_text(next.pair, !is_after_break)?;
+                text.extend(is_after_break.then_some(b' '));
                 let Place { pair, counts, .. } = self.solver.run(next, &text)?.ok_or(Exhausted)?;
                 let hop = Hop::to(pair, !text.is_empty());
                 let counts = if has_counts { counts } else { Counts::default() };

@@ -84,7 +84,7 @@ impl Sieve<'_> {
     fn failing_hops(&mut self, question: &Question, hops: &Numbers) -> Limited<Numbers> {
         let mut failing = Numbers::default();
         for hop in hops.iter() {
-            if !self.judge_hop(question, 0, hop)?.passes() {
+            if !self.judge_hop(question, 0, hop, false)?.passes() {
                 failing.insert(hop);
             }
         }
@@ -97,7 +97,7 @@ impl Sieve<'_> {
             let judgement = match sifting.judgements[class as usize] {
                 Some(known) => known,
                 None => {
-                    let Ways { ending, hop } = self.factors.classes.get(class).1;
+                    let Ways { ending, hop, .. } = self.factors.classes.get(class).1;
                     let is_doubtful =
                         sifting.endings.contains(ending) && sifting.hops.contains(hop);
                     let judgement = match is_doubtful {

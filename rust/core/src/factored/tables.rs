@@ -120,7 +120,7 @@ impl Sieve<'_> {
         Ok(table)
     }
 
-    #[inline]
+    #[inline(always)]
     fn ride_on(&mut self, ride: Ride, label: u8) -> Limited<Option<Ride>> {
         Ok(self.solver.step_riders(ride.riders, label)?.map(|(riders, more)| Ride {
             riders,
@@ -142,12 +142,15 @@ impl Sieve<'_> {
         self.solver.driver().spend(1 + outline.points.len() / 8)?;
         let classes = self.classes_along(outline, ride)?;
         let (mut endings, mut hops, mut lost_count) = (Numbers::default(), Numbers::default(), 0);
+        let mut distinct = Numbers::default();
         for &class in &classes {
-            if class == LOST {
-                lost_count += 1;
-                continue;
+            match class {
+                LOST => lost_count += 1,
+                _ => distinct.insert(class),
             }
-            let Ways { ending, hop } = self.factors.classes.get(class).1;
+        }
+        for class in distinct.iter() {
+            let Ways { ending, hop, .. } = self.factors.classes.get(class).1;
             endings.insert(ending);
             hops.insert(hop);
         }
@@ -206,7 +209,9 @@ impl Sieve<'_> {
             let (effect, begins_at_edge) = (ride.effect, ride.begins_at_edge == Some(true));
             let class =
                 view.map_or(LOST, |view| self.class(Traits { effect, view, begins_at_edge }));
-            classes.resize(point.tokens_end as usize, class);
+            while classes.len() < point.tokens_end as usize {
+                classes.push(class);
+            }
         }
         Ok(classes)
     }

@@ -9,12 +9,15 @@ use crate::automaton::Term;
 use crate::error::Limited;
 use crate::expr::CharSet;
 
-/// Han and kana are written without spaces, so each of them stands at a word's edge. The two
-/// signs are kana's long-vowel marks, which Unicode files under no script. Variation selectors and
-/// the keycap are marks, but they end emoji.
+/// Han and kana, which are written without spaces. The two signs are kana's long-vowel marks, which
+/// Unicode files under no script.
+pub(crate) static IDEOGRAPHS: LazyLock<CharSet> =
+    LazyLock::new(|| CharSet::of_pattern(r"[\p{Han}\p{Hiragana}\p{Katakana}ーｰ]"));
+
+/// Each ideograph stands at a word's edge. Variation selectors and the keycap are marks, but they
+/// end emoji.
 pub(crate) static WORD_CHARS: LazyLock<CharSet> = LazyLock::new(|| {
-    let pattern = r"[\p{L}\p{M}\p{Nd}--\p{Han}\p{Hiragana}\p{Katakana}ーｰ\uFE0E\uFE0F\u20E3]";
-    CharSet::of_pattern(pattern)
+    CharSet::of_pattern(r"[\p{L}\p{M}\p{Nd}--\uFE0E\uFE0F\u20E3]").minus(&IDEOGRAPHS)
 });
 
 /// Where the text stands in its latest character.

@@ -48,6 +48,8 @@ pub(crate) struct Outlook {
     pub ending_effect: Effect,
     pub ending_tokens: u32,
     pub onward: Option<Hop>,
+    /// The ending and a space, where counts start afresh in each sentence.
+    pub after_break: Option<Hop>,
 }
 
 impl Solver<'_> {
@@ -76,8 +78,40 @@ impl Solver<'_> {
         else {
             return Ok(None);
         };
-        let end = self.sides[0].run(end, self.joint.legs.ending_text(finished))?;
-        Ok(self.sides[0].terms.is_accepting(end).then_some(outlook))
+        let ending = self.ending_text(finished);
+        Ok(self.takes_ending(end, &ending)?.then_some(outlook))
+    }
+
+    /// Whether the driver accepts `ending` after `end`, and then leads on as it does from its start.
+    pub fn takes_ending(&mut self, end: Term, ending: &[u8]) -> Limited<bool> {
+        let ended = self.sides[0].run(end, ending)?;
+        Ok(self.sides[0].terms.is_accepting(ended)
+            && (!self.minds_breaks()
+                || self.sides[0].next(ended, b' ')? == self.driver_after_break(ending)?))
+    }
+
+    pub fn minds_breaks(&self) -> bool {
+        self.joint.layout.needs_breaks()
+    }
+
+    fn driver_after_break(&mut self, ending: &[u8]) -> Limited<Term> {
+        let ended = self.sides[0].run(self.joint.roots[0], ending)?;
+        self.sides[0].next(ended, b' ')
+    }
+
+    fn break_hop(&mut self, moved: (RiderState, Effect), tokens: u32) -> Limited<Option<Hop>> {
+        let ending = self.ending_text(moved.0);
+        let driver = self.driver_after_break(&ending)?;
+        let Some(ended) = self.run_riders(moved, &ending)?.filter(|_| driver.is_live()) else {
+            return Ok(None);
+        };
+        let hop = |(riders, effect)| Hop {
+            gap: Pair { driver, riders },
+            effect,
+            tokens,
+            is_spaced: true,
+        };
+        Ok(self.run_riders(ended, b" ")?.map(hop))
     }
 
     /// The outlook of any pair whose driver has a finish of this shape, and the riders' state after
@@ -106,10 +140,11 @@ impl Solver<'_> {
         };
         let Some(ending) = self.ending(finished)? else { return Ok(None) };
         let (ending_tokens, more) = (price.whole + ending.tokens, ending.effect);
-        Ok(Some((
-            Outlook { ending_effect: self.sum(effect, more), ending_tokens, onward },
-            finished,
-        )))
+        let after_break =
+            self.minds_breaks().then(|| self.break_hop((finished, effect), ending_tokens));
+        let (ending_effect, after_break) =
+            (self.sum(effect, more), after_break.transpose()?.flatten());
+        Ok(Some((Outlook { ending_effect, ending_tokens, onward, after_break }, finished)))
     }
 
     pub fn ending_text(&self, finished: RiderState) -> Text {
@@ -130,7 +165,8 @@ impl Solver<'_> {
         let ending = &legs[exits.ending];
         let (ending_tokens, at_end) =
             (ending.tokens(false), self.joint.riders.facts(ending.to.riders).at_end);
-        Ok(Some(Outlook { ending_effect: self.sum(ending.effect, at_end), ending_tokens, onward }))
+        let ending_effect = self.sum(ending.effect, at_end);
+        Ok(Some(Outlook { ending_effect, ending_tokens, onward, after_break: None }))
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::WORD_CHARS;
-use super::tally::{Counter, Unit};
+use super::tally::{Counter, Counts, Unit};
 use crate::expr::CharSet;
 
 /// One way to pay for a required item.
@@ -49,6 +49,8 @@ pub(crate) struct Layout {
     pub items: Vec<Range<usize>>,
     /// Whether some phrase begins with a character that is no part of a word.
     pub begins_at_sign: bool,
+    /// Whether something must stand between any two words, as some side has no ideographs.
+    pub keeps_words_apart: bool,
 }
 
 impl Layout {
@@ -78,6 +80,57 @@ impl Layout {
         }
         layout.begins_at_sign = layout.phrases.iter().any(|(_, phrase)| !phrase.edges.0);
         layout
+    }
+
+    pub fn is_prose(&self) -> bool {
+        self.counters.iter().any(|counter| counter.unit == Unit::Sentences)
+    }
+
+    /// Whether the counts of prose plainly leave no room for what they still need.
+    pub(super) fn is_cramped(&self, counts: &Counts) -> bool {
+        // Of one unit: the least, what is missing to it, the most, and the room that is left.
+        let of = |unit| {
+            let counted =
+                self.counters.iter().zip(&counts.0).filter(|(counter, _)| counter.unit == unit);
+            counted
+                .fold(
+                    [0, 0, u32::MAX, u32::MAX],
+                    |[least, short, most, room], (counter, &count)| {
+                        let cap = counter.most.unwrap_or(u32::MAX);
+                        [
+                            least.max(counter.least),
+                            short.max(counter.least.saturating_sub(count)),
+                            most.min(cap),
+                            room.min(cap - count),
+                        ]
+                    },
+                )
+                .map(u64::from)
+        };
+        let [_, sentences_short, _, sentences_room] = of(Unit::Sentences);
+        let [fewest, short_here, longest, room_here] = of(Unit::SentenceWords);
+        let [_, words_short, _, words_room] = of(Unit::Words);
+        let has_begun = self
+            .counters
+            .iter()
+            .zip(&counts.0)
+            .any(|(c, &count)| c.unit == Unit::Sentences && count > 0);
+        let (short_here, room_here) = if has_begun { (short_here, room_here) } else { (0, 0) };
+        // More sentences than these would only need more words and characters.
+        let sentences =
+            sentences_short.max(words_short.saturating_sub(room_here).div_ceil(longest.max(1)));
+        let words = words_short.max(short_here + sentences * fewest.max(1));
+        // Each sentence has a sign at its end, and a space too if words are kept apart.
+        let ends = sentences.max(words.min(1));
+        let between = if self.keeps_words_apart { words.saturating_sub(1) } else { 0 };
+        sentences > sentences_room
+            || words > words_room
+            || words + between + ends > of(Unit::Characters)[3]
+    }
+
+    /// Whether a gap may be a dead end that the end of a sentence would have saved.
+    pub(super) fn needs_breaks(&self) -> bool {
+        self.counters.iter().any(|counter| counter.unit == Unit::SentenceWords)
     }
 
     /// Whether the bounds on length and the required phrases clash, which needs no search.

@@ -10,6 +10,7 @@ use super::search::by_preference;
 use super::{Effect, Pair, RiderState, Solver};
 use crate::automaton::Term;
 use crate::error::Limited;
+use crate::expr::ByteSet;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct LegId(u32);
@@ -56,6 +57,8 @@ pub(super) struct Legs {
     pub endings: FxHashMap<RiderState, Option<Ending>>,
     phrases: FxHashMap<(Pair, Thread), Option<LegId>>,
     breaks: FxHashMap<Pair, Option<LegId>>,
+    unspaced_words: FxHashMap<Pair, Option<LegId>>,
+    paddings: FxHashMap<Pair, Option<Filler>>,
     fillers: FxHashMap<(Pair, usize), Option<Filler>>,
 }
 
@@ -189,7 +192,7 @@ impl Solver<'_> {
         }
         let text = match kind {
             0 => self.long_word(gap)?,
-            1 => self.short_word(gap)?,
+            1 => self.word_beginning_with(gap, ByteSet::ALL)?,
             _ => Some(Vec::new()),
         };
         let mut filler = None;
@@ -199,6 +202,38 @@ impl Solver<'_> {
         }
         self.joint.legs.fillers.insert((gap, kind), filler);
         Ok(filler)
+    }
+
+    /// A word that begins with a Han character, and so needs no space before it.
+    pub(super) fn unspaced_word(&mut self, from: Pair) -> Limited<Option<LegId>> {
+        if let Some(&known) = self.joint.legs.unspaced_words.get(&from) {
+            return Ok(known);
+        }
+        let word = self.word_beginning_with(from, (0xE4..=0xE9).collect())?;
+        let leg = word.map(|word| self.leg(from, &word, false)).transpose()?.flatten();
+        self.joint.legs.unspaced_words.insert(from, leg);
+        Ok(leg)
+    }
+
+    /// A sign that may follow an end any number of times: once, and then as a round.
+    pub(super) fn padding(&mut self, end: Pair) -> Limited<Option<Filler>> {
+        if let Some(&known) = self.joint.legs.paddings.get(&end) {
+            return Ok(known);
+        }
+        let mut padding = None;
+        for sign in [b"!", b"?", b"'", b"]"] {
+            if padding.is_none()
+                && let Some(word) = self.leg(end, sign, false)?
+                && let padded = self.joint.legs[word].to
+                && let Some(round) = self.leg(padded, sign, false)?
+                && self.joint.legs[round].to == padded
+                && self.pair_accepts(padded)
+            {
+                padding = Some(Filler { word, round: Some(round) });
+            }
+        }
+        self.joint.legs.paddings.insert(end, padding);
+        Ok(padding)
     }
 
     fn long_word(&mut self, gap: Pair) -> Limited<Option<Vec<u8>>> {
@@ -214,9 +249,10 @@ impl Solver<'_> {
         Ok(None)
     }
 
-    fn short_word(&mut self, gap: Pair) -> Limited<Option<Vec<u8>>> {
+    /// The shortest that is easily found.
+    fn word_beginning_with(&mut self, gap: Pair, bytes: ByteSet) -> Limited<Option<Vec<u8>>> {
         let mut shortest: Option<Vec<u8>> = None;
-        for byte in by_preference(self.driver().first_bytes(gap.driver)?) {
+        for byte in by_preference(self.driver().first_bytes(gap.driver)? & bytes) {
             if (byte.is_ascii_alphanumeric() || !byte.is_ascii())
                 && shortest.as_ref().is_none_or(|word| word.len() > 1)
                 && let Some((pair, _)) = self.step_pair(gap, byte)?

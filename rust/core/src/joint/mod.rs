@@ -22,7 +22,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 pub(crate) use counted::{Mark, Marks, with_count_beside};
-pub(crate) use debt::{Debt, WORD_CHARS};
+pub(crate) use debt::{Debt, IDEOGRAPHS, WORD_CHARS};
 pub(crate) use exits::{Hop, Outlook};
 pub(crate) use finishes::{Finishes, Text};
 pub(crate) use layout::{Layout, Phrase, Role};

@@ -6,9 +6,9 @@
 use smallvec::SmallVec;
 
 use super::debt::Thread;
-use super::legs::{FILLER_KINDS, LegId};
+use super::legs::{FILLER_KINDS, Filler, LegId};
 use super::tally::Change;
-use super::{Counts, Debt, Pair, Place, Solver, Total};
+use super::{Counts, Debt, Pair, Place, Solver, Total, Unit};
 use crate::automaton::Term;
 use crate::error::{Exhausted, Limited, limits};
 
@@ -45,6 +45,8 @@ struct Stop {
     /// A phrase was just spelt, and counts only if no letter comes next.
     needs_edge: bool,
     detours: u8,
+    /// Whether a least length is reached by signs after the end, and not by long words.
+    is_padded: bool,
     came_by: Option<(LegId, u32)>,
     /// How many ways on have been tried.
     tried: usize,
@@ -81,6 +83,7 @@ impl Solver<'_> {
             is_spaced,
             needs_edge: false,
             detours: 0,
+            is_padded: false,
             came_by: None,
             tried: 0,
         };
@@ -106,8 +109,11 @@ impl Solver<'_> {
                     start = next;
                 }
             }
-            let found =
-                self.plan_from(start, debt.as_ref().unwrap_or(&place.debt), &mut met_cap)?;
+            let debt = debt.as_ref().unwrap_or(&place.debt);
+            let mut found = self.plan_from(start.clone(), debt, &mut met_cap)?;
+            if found.is_none() && self.joint.layout.is_prose() && self.lacks_length(&start.counts) {
+                found = self.plan_from(Stop { is_padded: true, ..start }, debt, &mut met_cap)?;
+            }
             best = best.into_iter().chain(found).min_by_key(|plan| plan.tokens);
             if best.as_ref().is_some_and(|plan| plan.tokens <= enough) {
                 break;
@@ -136,10 +142,13 @@ impl Solver<'_> {
             let Some(mut next) = self.take(stop, leg, times, purpose, met_cap) else { continue };
             match purpose {
                 Purpose::End => {
-                    let at_end = self.joint.riders.facts(next.pair.riders).at_end;
-                    if self.may_end_after(at_end, &next.counts) {
-                        let legs = path.iter().chain([&next]).filter_map(|stop| stop.came_by);
-                        return Ok(Some(Plan { legs: legs.collect(), tokens: next.tokens }));
+                    let padding = self.padding_after(&next, met_cap)?;
+                    let last = padding.last().unwrap_or(&next);
+                    let at_end = self.joint.riders.facts(last.pair.riders).at_end;
+                    if self.may_end_after(at_end, &last.counts) {
+                        let stops = path.iter().chain([&next]).chain(&padding);
+                        let legs = stops.filter_map(|stop| stop.came_by).collect();
+                        return Ok(Some(Plan { legs, tokens: last.tokens }));
                     }
                     continue;
                 }
@@ -155,6 +164,28 @@ impl Solver<'_> {
         Ok(None)
     }
 
+    /// The stops that bring an ended text up to its least length, if the plan pads it.
+    fn padding_after(&mut self, end: &Stop, met_cap: &mut bool) -> Limited<Vec<Stop>> {
+        let mut stops = Vec::new();
+        let missing = if end.is_padded { self.lacks(Unit::Characters, &end.counts) } else { 0 };
+        if missing > 0
+            && let Some(Filler { word, round: Some(round) }) = self.padding(end.pair)?
+        {
+            for (leg, times) in
+                [(word, 1), (round, missing - 1)].into_iter().filter(|leg| leg.1 > 0)
+            {
+                stops.extend(self.take(
+                    stops.last().unwrap_or(end),
+                    leg,
+                    times,
+                    Purpose::End,
+                    met_cap,
+                ));
+            }
+        }
+        Ok(stops)
+    }
+
     /// The way on from `stop` with this place in the order of trying.
     #[inline]
     fn way(&mut self, stop: &Stop, index: usize) -> Limited<Way> {
@@ -164,9 +195,15 @@ impl Solver<'_> {
             return Ok(take(self.exits(stop.pair)?.map(|exits| exits.ending), Purpose::End));
         };
         if !self.joint.riders.facts(stop.pair.riders).at_gap {
+            // Missing sentences come first, while there are still words to make them of.
+            let index = index ^ usize::from(self.lacks(Unit::Sentences, &stop.counts) > 0);
             return Ok(match (index, self.exits(stop.pair)?) {
                 (0, Some(exits)) => take(exits.onward, Purpose::ReachGap),
                 (1, Some(exits)) => take(self.break_leg(stop.pair, exits)?, Purpose::ReachGap),
+                (2, _) if self.joint.layout.is_prose() => {
+                    take(self.unspaced_word(stop.pair)?, Purpose::Fill)
+                }
+                (3, _) => Way::Blocked,
                 _ => Way::NoMore,
             });
         }
@@ -176,13 +213,15 @@ impl Solver<'_> {
             let needs_edge = self.joint.layout.phrases[phrase].1.edges.1;
             return Ok(take(self.phrase_leg(stop.pair, thread)?, Purpose::Pay { needs_edge }));
         }
-        // Each filler is tried many times over, and then once. A detour needs no long one.
-        let index = index - phrases.len() + if self.is_enough(&stop.counts) { 2 } else { 0 };
+        // Each filler is tried many times over, and then once. Only a length needs a long one.
+        let index = index - phrases.len()
+            + if self.lacks_length(&stop.counts) && !stop.is_padded { 0 } else { 2 };
         if index / 2 >= FILLER_KINDS {
             return Ok(Way::NoMore);
         }
         let Some(filler) = self.filler(stop.pair, index / 2)? else { return Ok(Way::Blocked) };
         Ok(match (index % 2, filler.round) {
+            (0, _) if self.lacks(Unit::Sentences, &stop.counts) > 0 => Way::Blocked,
             (0, Some(round)) => match self.rounds_that_fit(round, &stop.counts) {
                 0 | 1 => Way::Blocked,
                 times => Way::Take(round, times, Purpose::Fill),
@@ -228,6 +267,10 @@ impl Solver<'_> {
             *met_cap |= breach.is_cap;
             return None;
         }
+        if self.is_cramped(&counts) {
+            *met_cap = true;
+            return None;
+        }
         let is_nearer = || {
             self.shortfalls(&counts).zip(self.shortfalls(&stop.counts)).any(|(now, was)| now < was)
         };
@@ -247,6 +290,7 @@ impl Solver<'_> {
             is_spaced: leg.is_spaced,
             needs_edge: purpose == Purpose::Pay { needs_edge: true },
             detours,
+            is_padded: stop.is_padded,
             came_by: Some((id, times)),
             tried: 0,
         })

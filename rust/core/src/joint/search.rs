@@ -24,7 +24,7 @@ const NEARBY: usize = 200;
 pub(crate) enum Verdict {
     Live(Plan),
     Dead,
-    /// Fitting the owed items in is a packing problem, and the one order that was tried fails.
+    /// Fitting the owed items or the counts of prose in is a packing problem, and what was tried fails.
     Unsure,
 }
 
@@ -48,6 +48,8 @@ enum Goal {
     Text,
     /// A text, if one is found soon.
     NearbyText,
+    /// The same, from plans as well.
+    NearbyPlan,
     /// Only whether there is a text.
     Hope,
     /// The same, where no rider counts the length.
@@ -73,15 +75,26 @@ impl Solver<'_> {
             Ok(plan) => return Ok(Verdict::Live(plan)),
             Err(stuck) => stuck,
         };
-        if met_cap && place.debt.count() > 1 {
+        if met_cap && self.is_packing(&place.debt) {
             return Ok(Verdict::Unsure);
         }
         let key = (place.clone(), is_spaced);
         if let Some(known) = self.joint.findings.settled.get(&key) {
             return Ok(known.clone());
         }
-        if self.is_overdrawn(place)? || !met_cap && self.is_dead_at_any_count(place)? {
+        if self.is_cramped(&place.counts)
+            || self.is_overdrawn(place)?
+            || !met_cap && self.is_dead_at_any_count(place)?
+        {
             return Ok(Verdict::Dead);
+        }
+        // The counts of prose multiply the places past any hope of trying them all.
+        if self.joint.layout.is_prose() && !place.counts.0.is_empty() {
+            let verdict = match self.best_first(place, Goal::NearbyPlan)? {
+                None => Verdict::Unsure,
+                text => self.verdict_on(place, text, is_spaced)?,
+            };
+            return Ok(self.joint.findings.settled.entry(key).or_insert(verdict).clone());
         }
         let verdict = match self.item_by_item(place, is_spaced)? {
             Verdict::Unsure
@@ -94,6 +107,16 @@ impl Solver<'_> {
         };
         self.joint.findings.settled.insert(key, verdict.clone());
         Ok(verdict)
+    }
+
+    /// Whether fitting `debt` under a cap may be left unsure. In prose, even one phrase could be
+    /// hyphened to a last word, but nobody wants that, and it would take a search for each token.
+    pub fn is_packing(&self, debt: &Debt) -> bool {
+        debt.count() > u32::from(!self.joint.layout.is_prose())
+    }
+
+    pub(super) fn is_cramped(&self, counts: &Counts) -> bool {
+        self.joint.layout.is_prose() && self.joint.layout.is_cramped(counts)
     }
 
     /// The plan of `place`, if it has one within `enough` tokens. This never searches for long.
@@ -148,6 +171,9 @@ impl Solver<'_> {
     /// Whether the counts leave room for an end, if the sides with many states are left out and
     /// only the first item is owed. So few places are left that the answer is nearly always known.
     pub fn has_hope(&mut self, place: &Place) -> Limited<bool> {
+        if self.is_cramped(&place.counts) {
+            return Ok(false);
+        }
         let layout = &self.joint.layout;
         if layout.counters.iter().all(|counter| counter.most.is_none()) || place.counts.0.is_empty()
         {
@@ -169,7 +195,8 @@ impl Solver<'_> {
 
     /// Whether the sides rule out the only owed item. Every count would be searched apart.
     fn is_dead_at_any_count(&mut self, place: &Place) -> Limited<bool> {
-        let is_worth_asking = !place.counts.0.is_empty() && place.debt.count() == 1;
+        let is_worth_asking =
+            !place.counts.0.is_empty() && place.debt.count() == 1 && !self.joint.layout.is_prose();
         let uncounted = Place { counts: Counts::default(), ..place.clone() };
         Ok(is_worth_asking && self.search(&uncounted)?.is_none())
     }
@@ -201,7 +228,8 @@ impl Solver<'_> {
         let layout = &self.joint.layout;
         let needed = layout.least_characters(place.debt.items_not_begun(layout));
         let has_room = self.room(&place.counts).is_none_or(|room| needed <= room as usize);
-        Ok(has_room && self.has_hope(place)?)
+        // With nothing owed, what no search near by can end is nearly always dead.
+        Ok(!place.debt.is_paid() && has_room && self.has_hope(place)?)
     }
 
     /// A text that ends `start`, if there is any.
@@ -218,13 +246,16 @@ impl Solver<'_> {
         let is_known_dead = |solver: &Self, place: &Place| {
             let lacks_room = |room| solver.characters_owed(&place.debt) > room;
             goal != Goal::HopeAtAnyLength && solver.room(&place.counts).is_some_and(lacks_room)
-                || goal != Goal::NearbyText && solver.joint.findings.dead.contains(place)
+                || matches!(goal, Goal::Text | Goal::NearbyPlan) && solver.is_cramped(&place.counts)
+                || !matches!(goal, Goal::NearbyText | Goal::NearbyPlan)
+                    && solver.joint.findings.dead.contains(place)
         };
         if is_known_dead(self, start) {
             return Ok(None);
         }
         // Plans are made of what searches without counts or a debt have found.
-        let may_plan = goal == Goal::Text && !(start.counts.0.is_empty() && start.debt.is_paid());
+        let may_plan = goal == Goal::NearbyPlan
+            || goal == Goal::Text && !(start.counts.0.is_empty() && start.debt.is_paid());
         // Each place, with the one before it, the byte between, and its depth.
         let mut visits = IndexMap::<Place, (usize, u8, u64), FxBuildHasher>::default();
         visits.insert(start.clone(), (0, 0, 0));
@@ -250,8 +281,15 @@ impl Solver<'_> {
                 ));
             }
             opened += 1;
-            if goal == Goal::NearbyText && opened > NEARBY {
-                return Ok(None);
+            match goal {
+                Goal::NearbyText if opened > NEARBY => return Ok(None),
+                Goal::NearbyPlan if opened > NEARBY / 4 => return Ok(None),
+                // Hope only spares work, so it may be taken on trust.
+                Goal::Hope if opened > NEARBY => {
+                    self.joint.findings.hopeful.insert(start.clone());
+                    return Ok(Some(Vec::new()));
+                }
+                _ => {}
             }
             for (byte, next) in self.ways_on(&place)? {
                 if !visits.contains_key(&next) && !is_known_dead(self, &next) {
@@ -271,7 +309,7 @@ impl Solver<'_> {
         {
             return Ok(Some(Vec::new()));
         }
-        if !may_plan || !self.joint.riders.facts(place.pair.riders).at_gap {
+        if !may_plan || goal == Goal::Text && !self.is_at_gap(place.pair.riders) {
             return Ok(None);
         }
         self.quick_plan(place, u64::MAX)?.map(|plan| self.text_of(&plan)).transpose()

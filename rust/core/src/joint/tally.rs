@@ -13,6 +13,10 @@ pub enum Unit {
     Characters,
     /// The rounds of a repeat in a pattern.
     Rounds,
+    Words,
+    Sentences,
+    /// The words of the latest sentence.
+    SentenceWords,
     /// The times that a phrase occurs. Unlike the others, this is no cap on length.
     Occurrences,
 }
@@ -181,6 +185,21 @@ impl Solver<'_> {
     pub(super) fn shortfalls(&self, counts: &Counts) -> impl Iterator<Item = u32> {
         let counters = self.joint.layout.counters.iter();
         counters.zip(&counts.0).map(|(counter, &count)| counter.least.saturating_sub(count))
+    }
+
+    /// How far the counts of `unit` are below their least.
+    pub(super) fn lacks(&self, unit: Unit, counts: &Counts) -> u32 {
+        let counters = self.joint.layout.counters.iter().zip(self.shortfalls(counts));
+        counters
+            .filter(|(counter, _)| counter.unit == unit)
+            .map(|(_, short)| short)
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// Whether a count that long words would fill sooner is below its least.
+    pub(super) fn lacks_length(&self, counts: &Counts) -> bool {
+        [Unit::Characters, Unit::Rounds].into_iter().any(|unit| self.lacks(unit, counts) > 0)
     }
 
     #[inline]

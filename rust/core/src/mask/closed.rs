@@ -54,7 +54,7 @@ impl Masker {
     pub fn as_closed(&mut self, context: Context, term: Term) -> Limited<Option<Closed>> {
         let (head, tail) = self.automaton.terms.head_and_tail(term);
         let Some((kept, none)) = self.automaton.as_exclusion(head) else { return Ok(None) };
-        if self.narrow_exclusion(head)?.is_some() || self.automaton.is_recursive(head) {
+        if self.narrow_exclusion(head)?.is_some() || self.automaton.has_rules(head) {
             return Ok(None);
         }
         let Some(string) = self.automaton.uncounted(kept)? else { return Ok(None) };

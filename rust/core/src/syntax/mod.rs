@@ -3,6 +3,7 @@
 pub mod gbnf;
 pub mod json_schema;
 pub mod phrases;
+pub mod prose;
 pub mod regex;
 pub mod words;
 

@@ -1,15 +1,18 @@
 //! Constraints on the phrases in a text: bans, requirements, choices and markers.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
 use super::APOSTROPHES;
-use crate::constraint::{Constraint, Form};
+use crate::automaton::Lowered;
+use crate::constraint::{Constraint, Form, lower_plainly};
 use crate::error::limits;
 use crate::error::{Kind, Result};
 use crate::expr::{CharSet, ExprId, Exprs, TokenName, TokenPattern};
 use crate::joint::{self, Counter, Mark, Role, Unit, WORD_CHARS};
+use crate::sync::pace;
 
 /// Which edges of a word a phrase must stand at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,7 +24,14 @@ pub enum Match {
 
 static WHITESPACE: LazyLock<CharSet> = LazyLock::new(|| CharSet::of_pattern(r"\s"));
 
-/// A phrase in any case and spacing, and whether each of its ends needs a word's edge.
+/// Whether a phrase must be written in the case in which it was given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Case {
+    Any,
+    Exact,
+}
+
+/// A phrase in any spacing, and whether each of its ends needs a word's edge.
 struct Phrase {
     parts: Vec<ExprId>,
     edges: (bool, bool),
@@ -33,11 +43,12 @@ struct Builder {
     /// A character that is no part of a word.
     edge: ExprId,
     spaces: ExprId,
+    case: Case,
     folded: FxHashMap<char, ExprId>,
 }
 
 impl Builder {
-    fn new(mode: Match) -> Self {
+    fn new(mode: Match, case: Case) -> Self {
         let mut exprs = Exprs::default();
         let space = exprs.class(WHITESPACE.clone());
         let edge = if mode == Match::Anywhere {
@@ -50,6 +61,7 @@ impl Builder {
             edge,
             spaces: exprs.plus(space),
             exprs,
+            case,
             folded: FxHashMap::default(),
         }
     }
@@ -73,17 +85,19 @@ impl Builder {
             if !parts.is_empty() {
                 parts.push(self.spaces);
             }
-            parts.extend(word.chars().map(|c| self.in_any_case(c)));
+            parts.extend(word.chars().map(|c| self.character(c)));
         }
         let left = mode != Match::Anywhere && WORD_CHARS.contains(first);
         Some(Phrase { parts, edges: (left, mode == Match::Word && WORD_CHARS.contains(last)) })
     }
 
-    fn in_any_case(&mut self, c: char) -> ExprId {
+    fn character(&mut self, c: char) -> ExprId {
         *self.folded.entry(c).or_insert_with(|| {
             let is_apostrophe = APOSTROPHES.contains(&c);
             self.exprs.class(if is_apostrophe {
                 CharSet::from_iter(APOSTROPHES)
+            } else if self.case == Case::Exact {
+                CharSet::single(c)
             } else {
                 CharSet::single(c).in_any_case()
             })
@@ -151,37 +165,78 @@ impl Builder {
 
 /// Any text without these phrases.
 pub fn ban(phrases: &[impl AsRef<str>], mode: Match) -> Result<Constraint> {
-    let mut builder = Builder::new(mode);
+    let mut builder = Builder::new(mode, Case::Any);
     let phrases = builder.phrases(phrases, mode)?;
     let offending = builder.containing(phrases);
     builder.all_but(offending)
 }
 
-/// Any text in which each phrase occurs, as whole words.
-pub fn require(phrases: &[impl AsRef<str>]) -> Result<Constraint> {
-    let mut builder = Builder::new(Match::Word);
-    let read = builder.phrases(phrases, Match::Word)?;
-    let parts: Vec<_> = read.into_iter().map(|phrase| builder.containing(vec![phrase])).collect();
-    let root = builder.exprs.and(parts);
-    if phrases.is_empty() {
-        return Constraint::new(builder.exprs, root);
+/// The places of `phrases` in `text`, in bytes: from the left, the longest first, and no two of
+/// which overlap.
+pub fn find(phrases: &[impl AsRef<str>], mode: Match, text: &str) -> Result<Vec<Range<usize>>> {
+    let mut builder = Builder::new(Match::Anywhere, Case::Any);
+    let mut by_edges = [(); 4].map(|()| Vec::new());
+    for Phrase { parts, edges: (left, right) } in builder.phrases(phrases, mode)? {
+        by_edges[usize::from(left) + 2 * usize::from(right)].push(parts);
     }
+    let roots = by_edges.map(|sequences| builder.exprs.prefix_tree(sequences));
+    let Lowered { mut automaton, roots, .. } = lower_plainly(&builder.exprs, &roots)?;
+    let is_word = |c: Option<char>| c.is_some_and(|c| WORD_CHARS.contains(c));
+    let mut found: Vec<Range<usize>> = Vec::new();
+    for (count, (start, _)) in text.char_indices().enumerate() {
+        pace(count);
+        if found.last().is_some_and(|last| start < last.end) {
+            continue;
+        }
+        automaton.begin_step();
+        let (is_in_word, mut longest) = (is_word(text[..start].chars().next_back()), None);
+        for (edges, &root) in
+            roots.iter().enumerate().filter(|(edges, _)| edges & 1 == 0 || !is_in_word)
+        {
+            let ends = automaton.accepted_lengths(root, &text.as_bytes()[start..])?;
+            let ends = ends.into_iter().map(|length| start + length);
+            longest = longest.max(
+                ends.filter(|&end| edges & 2 == 0 || !is_word(text[end..].chars().next())).max(),
+            );
+        }
+        found.extend(longest.map(|end| start..end));
+    }
+    Ok(found)
+}
 
+/// Any text in which some phrase of each item occurs, as whole words.
+pub fn require<S: AsRef<str>>(items: &[impl AsRef<[S]>], case: Case) -> Result<Constraint> {
+    let texts: Vec<&str> = items.iter().flat_map(AsRef::as_ref).map(AsRef::as_ref).collect();
+    super::check_size("list of phrases", texts.iter().map(|text| text.len() + 1).sum())?;
     // Beside a state, edges are judged apart, so the spellings need none of their large class.
-    let mut speller = Builder::new(Match::Anywhere);
-    let (mut roots, mut owed) = (Vec::new(), Vec::new());
-    let read = speller.phrases(phrases, Match::Word)?;
-    for (item, (Phrase { parts, edges }, text)) in read.into_iter().zip(phrases).enumerate() {
-        let text = Vec::from_iter(text.as_ref().split_whitespace()).join(" ").into();
-        roots.push(speller.exprs.seq(parts));
-        owed.push(joint::Phrase { text, item, edges });
+    let [mut builder, mut speller] =
+        [Match::Word, Match::Anywhere].map(|mode| Builder::new(mode, case));
+    let (mut parts, mut roots, mut owed) = (Vec::new(), Vec::new(), Vec::new());
+    for (item, texts) in items.iter().enumerate() {
+        let blank = || Kind::Invalid.error(format!("phrase {} of the list is blank", item + 1));
+        let mut phrases = Vec::new();
+        for text in texts.as_ref().iter().map(AsRef::as_ref) {
+            phrases.push(builder.phrase(text, Match::Word).ok_or_else(blank)?);
+            let Phrase { parts, edges } = speller.phrase(text, Match::Word).ok_or_else(blank)?;
+            roots.push(speller.exprs.seq(parts));
+            let text = Vec::from_iter(text.split_whitespace()).join(" ").into();
+            owed.push(joint::Phrase { text, item, edges });
+        }
+        if phrases.is_empty() {
+            return Err(Kind::Empty.error(format!("item {} of the list has no phrase", item + 1)));
+        }
+        parts.push(builder.containing(phrases));
+    }
+    let root = builder.exprs.and(parts);
+    if items.is_empty() {
+        return Constraint::new(builder.exprs, root);
     }
     let spellings = Form::new(speller.exprs.into(), roots)?;
     Ok(Constraint::tallied(builder.exprs, root, spellings, Role::Required(owed)))
 }
 
 /// Any text in which `phrase` occurs at most `times` times, as whole words and without overlap.
-pub fn at_most(phrase: &str, times: u64) -> Result<Constraint> {
+pub fn at_most(phrase: &str, times: u64, case: Case) -> Result<Constraint> {
     let too_many =
         || Kind::Limit.error(format!("times is over the limit of {}", limits::REPEAT_COUNT));
     let times = u32::try_from(times)
@@ -189,7 +244,7 @@ pub fn at_most(phrase: &str, times: u64) -> Result<Constraint> {
         .filter(|&times| times <= limits::REPEAT_COUNT)
         .ok_or_else(too_many)?;
     super::check_size("phrase", phrase.len())?;
-    let mut builder = Builder::new(Match::Word);
+    let mut builder = Builder::new(Match::Word, case);
     let blank = || Kind::Invalid.error("the phrase is blank");
     let Phrase { parts, edges: (left, right) } =
         builder.phrase(phrase, Match::Word).ok_or_else(blank)?;

@@ -44,12 +44,16 @@ const CONTRACTIONS: &[(&str, &[&str])] = &[
     ("ought", &["oughtn't"]),
 ];
 
+const WIDE_PUNCTUATION: &str = "，。、！？；：（）「」『』《》〈〉【】・～\u{3000}";
+
 #[derive(Debug, Clone, Copy)]
 pub struct Options<'a> {
     /// Whether a run of ASCII digits is a word.
     pub digits: bool,
     /// What may stand between words, besides spaces and line feeds.
     pub punctuation: &'a str,
+    /// Whether something must stand between two words.
+    pub spaces: bool,
 }
 
 pub fn compile(words: &[impl AsRef<str>], options: Options) -> Result<Constraint> {
@@ -78,8 +82,21 @@ pub fn compile(words: &[impl AsRef<str>], options: Options) -> Result<Constraint
         let number = exprs.plus(digit);
         word = exprs.alt([word, number]);
     }
-    let root = text_of(&mut exprs, word, options.punctuation);
+    let root = match options.spaces {
+        true => text_of(&mut exprs, word, options.punctuation),
+        false => unspaced_text_of(&mut exprs, word, options.punctuation),
+    };
     Constraint::new(exprs, root)
+}
+
+/// Words and separators in any order.
+fn unspaced_text_of(exprs: &mut Exprs, word: ExprId, punctuation: &str) -> ExprId {
+    let separators = punctuation.chars().chain(WIDE_PUNCTUATION.chars()).chain([' ', '\n']);
+    let separator = exprs.class(separators.collect());
+    // As a run, the separators keep the whole from being one loop, whose tokens are found at once.
+    let pieces = [word, exprs.plus(separator)];
+    let piece = exprs.alt(pieces);
+    exprs.star(piece)
 }
 
 /// Words with separators between and around them.

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::random::{self, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
 use crate::expr::Exprs;
-use crate::syntax::phrases::{self, Match};
+use crate::syntax::phrases::{self, Case, Match};
 use crate::syntax::words;
 use crate::{Constraint, Error, Handle, Matcher, Result};
 
@@ -17,13 +17,16 @@ pub(super) fn phrases(random: &mut Rng) -> Vec<String> {
 
 pub(super) fn simple(random: &mut Rng) -> Result<Constraint> {
     match random.usize(..8) {
-        0 => words::compile(&phrases(random), words::Options { digits: false, punctuation: "(" }),
+        0 => words::compile(
+            &phrases(random),
+            words::Options { digits: false, punctuation: "(", spaces: true },
+        ),
         1 => phrases::ban(
             &phrases(random),
             [Match::Start, Match::Word, Match::Anywhere][random.usize(..3)],
         ),
-        2 => phrases::require(&phrases(random)),
-        3 => phrases::at_most(&phrases(random)[0], random.u64(..3)),
+        2 => phrases::require(&Vec::from_iter(phrases(random).chunks(1)), Case::Any),
+        3 => phrases::at_most(&phrases(random)[0], random.u64(..3), Case::Any),
         4 => phrases::choice(&phrases(random)),
         kind => random::grammar(&random::source(&random::rules(random, kind == 5, 2))),
     }

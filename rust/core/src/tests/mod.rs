@@ -5,6 +5,7 @@ mod caps;
 mod combinations;
 mod grammars;
 mod naive;
+mod prose;
 mod random;
 mod shortcuts;
 mod sides;

@@ -6,7 +6,7 @@ use super::combinations::phrases;
 use super::random::{self, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
 use crate::expr::Exprs;
-use crate::syntax::phrases::{Match, after, at_most, ban, choice, require};
+use crate::syntax::phrases::{Case, Match, after, at_most, ban, choice, require};
 use crate::syntax::{regex, words};
 use crate::{Constraint, Error, Handle, Matcher, Result, Unit};
 
@@ -21,12 +21,20 @@ fn side(random: &mut Rng) -> Result<Constraint> {
     match random.usize(..13) {
         0 | 1 => {
             let listed = [phrases(random), phrases(random), vec!["a".into(), "b".into()]].concat();
-            words::compile(&listed, words::Options { digits: false, punctuation: "(" })
+            words::compile(
+                &listed,
+                words::Options { digits: false, punctuation: "(", spaces: true },
+            )
         }
         2 => ban(&phrases(random), [Match::Start, Match::Word, Match::Anywhere][more % 3]),
-        3 | 4 => require(&[any_phrase(random)]),
-        5 => require(&Vec::from_iter((0..random.usize(2..=3)).map(|_| any_phrase(random)))),
-        6 => at_most(&any_phrase(random), random.u64(..3)),
+        3 | 4 => {
+            require(&[Vec::from_iter((0..1 + more % 2).map(|_| any_phrase(random)))], Case::Any)
+        }
+        5 => require(
+            &Vec::from_iter((0..random.usize(2..=3)).map(|_| [any_phrase(random)])),
+            Case::Any,
+        ),
+        6 => at_most(&any_phrase(random), random.u64(..3), Case::Any),
         7 => regex::compile(&format!("(?s).{{{least},{most}}}")),
         8 => regex::compile(&format!("(?s).{{{most},}}")),
         9 => regex::compile(&format!(" *[^ ]+( +[^ ]+){{{},{}}}", least / 2, most / 2 + 2)),

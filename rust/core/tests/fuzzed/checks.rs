@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use tokensieve_core::syntax::phrases::Case;
 use tokensieve_core::syntax::{gbnf, json_schema, phrases, regex, words};
 use tokensieve_core::{Constraint, Engine, Error, Handle, Matcher, Result, TokenTable, Vocabulary};
 
@@ -57,9 +58,12 @@ pub fn matcher(input: &[u8]) {
     }
     let other = match kind % 4 {
         0 => phrases::ban(&listed, phrases::Match::Start),
-        1 => phrases::require(&listed),
-        2 => phrases::at_most(listed[0], 1),
-        _ => words::compile(&listed, words::Options { digits: true, punctuation: ",-'" }),
+        1 => phrases::require(&Vec::from_iter(listed.chunks(1)), Case::Any),
+        2 => phrases::at_most(listed[0], 1, Case::Any),
+        _ => words::compile(
+            &listed,
+            words::Options { digits: true, punctuation: ",-'", spaces: true },
+        ),
     };
     let (Ok(other), Ok(grammar)) = (other, grammar(&String::from_utf8_lossy(source))) else {
         return;
@@ -82,11 +86,11 @@ fn sides(choices: &[u8], listed: &[&str], source: &str) -> Result<()> {
     let side = |bit| match bit {
         0 => words::compile(
             &[listed, &["a", "ab"]].concat(),
-            words::Options { digits: true, punctuation: ",-'(" },
+            words::Options { digits: true, punctuation: ",-'(", spaces: true },
         ),
         1 => phrases::ban(&[last], mode),
-        2 => phrases::require(required),
-        3 => phrases::at_most(listed[0], u64::from(least % 3)),
+        2 => phrases::require(&Vec::from_iter(required.chunks(1)), Case::Any),
+        3 => phrases::at_most(listed[0], u64::from(least % 3), Case::Exact),
         4 => regex::compile(&format!("(?s).{{{least},{most}}}")),
         5 => regex::compile(&format!(r" *[^ ]+( +[^ ]+){{{},{}}}", least / 4, most / 4 + 4)),
         6 => regex::compile("(?s).*[,(]"),

@@ -1,0 +1,54 @@
+"""Whole sentences, with counts."""
+
+from collections.abc import Sequence
+
+from .. import _core
+from .._arguments import integer
+from .._errors import ArgumentTypeError
+from .base import Constraint
+
+_Count = int | Sequence[int | None] | None
+_Bounds = tuple[int, int | None]
+_LARGEST = 2**32 - 1
+
+
+class Prose(Constraint, kind="prose"):
+    """One or more whole, well-spaced sentences.
+
+    Each count is a most, or a pair `(least, most)` whose most may be None. `sentence_words` holds
+    for each sentence, and `characters` counts the code points of the whole text.
+    """
+
+    def __init__(
+        self,
+        *,
+        words: _Count = None,
+        sentences: _Count = None,
+        sentence_words: _Count = None,
+        characters: _Count = None,
+    ) -> None:
+        given = {
+            "words": words,
+            "sentences": sentences,
+            "sentence_words": sentence_words,
+            "characters": characters,
+        }
+        bounds = {name: _bounds(count, name) for name, count in given.items()}
+        stored = {name: pair for name, pair in bounds.items() if pair != (0, None)}
+        self._build(lambda: _core.Constraint.prose(**bounds), **stored)
+
+    def __repr__(self) -> str:
+        return "<Prose" + "".join(f" {name}={pair}" for name, pair in self._arguments.items()) + ">"
+
+
+def _bounds(count: _Count, name: str) -> _Bounds:
+    pair = count if isinstance(count, tuple | list) else (0, count)
+    if len(pair) != 2:
+        raise ArgumentTypeError(f"{name} must be a number or a pair (least, most), not {count}")
+    least, most = pair
+    return _number(least, name), None if most is None else _number(most, name)
+
+
+def _number(value: object, name: str) -> int:
+    # The engine names its own limit, which is lower.
+    return min(integer(value, name, most=2**63), _LARGEST)
