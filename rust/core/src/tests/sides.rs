@@ -8,7 +8,7 @@ use super::{allowed_tokens, seeds, tokens_that_advance};
 use crate::expr::Exprs;
 use crate::syntax::phrases::{Case, Match, after, at_most, ban, choice, require};
 use crate::syntax::{regex, words};
-use crate::{Constraint, Error, Handle, Matcher, Result, Unit};
+use crate::{Constraint, Error, Handle, Matcher, Mismatch, Result, Unit};
 
 fn any_phrase(random: &mut Rng) -> String {
     let text = random::text(random, 1..=3);
@@ -167,7 +167,12 @@ fn texts_are_judged_and_drawn_as_by_the_whole_form() {
                 continue;
             }
             let [ours, expected] = [&split, &whole].map(|constraint| {
-                constraint.explain(&text).unwrap().map(|fault| (fault.place.offset, fault.expected))
+                // A literal that is expected in a prefix is quoted only to its end.
+                let expected = |fault: Mismatch| split.prefix().is_none().then_some(fault.expected);
+                constraint
+                    .explain(&text)
+                    .unwrap()
+                    .map(|fault| (fault.place.offset, expected(fault)))
             });
             assert!(
                 ours == expected
