@@ -35,5 +35,5 @@ def _missing(required: "ts.Require", text: str) -> Iterator[str]:
     options = dict(required._arguments)
     for item in options.pop("phrases"):
         if not ts.Require([item], **options).matches(text):
-            phrases = [item] if isinstance(item, str) else item
-            yield f"{phrases[0]!r}{', or one of its forms or alternatives,' * (len(phrases) > 1)} is required"
+            first, *others = [item] if isinstance(item, str) else item
+            yield f"{first!r}{', or one of its forms or alternatives,' * bool(others)} is required"
