@@ -40,6 +40,7 @@ __all__ = [
     "After",
     "ArgumentError",
     "ArgumentTypeError",
+    "AsyncStream",
     "AtMost",
     "Ban",
     "BudgetError",
@@ -79,6 +80,7 @@ __all__ = [
 
 # Names whose modules load torch or transformers, which take seconds: each with its module.
 _LAZY: dict[str, str] = {
+    "AsyncStream": "._sampler",
     "LogitsProcessor": "._processor.processor",
     "Result": "._sampler",
     "Sampler": "._sampler",
@@ -87,7 +89,7 @@ _LAZY: dict[str, str] = {
 
 if _TYPE_CHECKING:
     from ._processor.processor import LogitsProcessor
-    from ._sampler import Result, Sampler, Stream
+    from ._sampler import AsyncStream, Result, Sampler, Stream
 else:
 
     def __getattr__(name: str) -> object:

@@ -11,6 +11,7 @@ import tokensieve as ts
 from tests.scripted import tiny_model, tiny_tokenizer
 from tokensieve._sampler.counts import Counts
 from tokensieve._sampler.decoder import CachingDecoder
+from tokensieve._sampler.shared_decoder import can_share
 
 KINDS = [
     "llama",
@@ -23,6 +24,7 @@ KINDS = [
     "learnt positions",
 ]
 PROMPT = (5, 9, 14, 3, 22, 7)
+LIKES_LOW_IDS = transformers.LogitsProcessorList([lambda _, scores: scores - torch.arange(64) / 9])
 
 
 def fresh_logits(model, rows):
@@ -88,8 +90,9 @@ def test_there_is_one_prefill_however_many_texts_and_steps_back(kind):
     )
     assert sum(result.backtracks for result in results) > 0
     assert fed[0] == len(PROMPT)
-    assert set(fed[1:]) == {1}
-    assert sum(result.trace.totals.forward_passes for result in results) == len(fed)
+    assert max(fed[1:]) <= (3 if can_share(model) else 1)
+    passes = [result.trace.totals.forward_passes for result in results]
+    assert max(passes) <= len(fed) < sum(passes) if can_share(model) else sum(passes) == len(fed)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -109,6 +112,9 @@ def test_greedy_equals_generate_for_every_cache(kind):
         {"do_sample": False, "bad_words_ids": [[n] for n in range(1, 40)] + [[45, 50]]},
         {"do_sample": False, "prefix_allowed_tokens_fn": lambda _, ids: [len(ids), len(ids) + 9]},
         {"do_sample": False, "eos_token_id": list(range(30, 64))},
+        {"do_sample": False, "eos_token_id": list(range(30, 64)), "min_new_tokens": 7},
+        {"do_sample": False, "no_repeat_ngram_size": 1},
+        {"do_sample": True, "temperature": 0.5, "top_k": 9, "logits_processor": LIKES_LOW_IDS},
         {"do_sample": True, "temperature": 1.3, "top_k": 7},
         {"do_sample": True, "temperature": 0.8, "top_k": 0, "top_p": 0.6},
         {

@@ -9,10 +9,10 @@ from tests.scripted import END, PLAIN, PROMPT, Scripted, photosynthesis, tiny_mo
 from tokensieve._sampler.beams import BeamSearch
 from tokensieve._sampler.counts import Counts
 from tokensieve._sampler.decoder import CachingDecoder, Decoder, Decoders
-from tokensieve._sampler.draft import Draft
 from tokensieve._sampler.driver import Ask, Driver
 from tokensieve._sampler.options import BeamOptions, SamplingOptions
 from tokensieve._sampler.search import Search
+from tokensieve._sampler.writer import Writer
 
 WORDS = ts.Regex("[a-m]{2,4}( [a-m]{2,4}){1,3}")
 PROMPTS = [[5, 9], [14], [3, 22, 7, 1], [8, 8]]
@@ -23,8 +23,8 @@ def sampler():
     return ts.Sampler(tiny_model(), tiny_tokenizer())
 
 
-def draft(sampler, prompt, known=SamplingOptions, **options):
-    return Draft(sampler._task(prompt, WORDS, options, known))
+def writer(sampler, prompt, known=SamplingOptions, **options):
+    return Writer(sampler._task(prompt, WORDS, options, known))
 
 
 def answering(sampler, rounds):
@@ -44,7 +44,7 @@ def course(result):
 @pytest.mark.parametrize("at_once", [1, 3, 8])
 def test_searches_side_by_side_equal_searches_alone(sampler, at_once):
     calls = [(p, {"seed": n, "max_new_tokens": 8 + 3 * n}) for n, p in enumerate(PROMPTS)]
-    searches = [Search(draft(sampler, prompt, **options)).result() for prompt, options in calls]
+    searches = [Search(writer(sampler, prompt, **options)).result() for prompt, options in calls]
     rounds = []
     together = Driver(searches, answering(sampler, rounds), at_once=at_once).results()
     alone = [sampler.generate(prompt, WORDS, **options) for prompt, options in calls]
@@ -56,9 +56,9 @@ def test_searches_side_by_side_equal_searches_alone(sampler, at_once):
 def test_beams_and_streams_share_a_driver(sampler):
     options = {"seed": 1, "max_new_tokens": 9}
     searches = [
-        BeamSearch(draft(sampler, PROMPTS[0], BeamOptions, **options)).results(),
-        Search(draft(sampler, PROMPTS[1], **options)).steps(),
-        Search(draft(sampler, PROMPTS[2], **options)).steps(),
+        BeamSearch(writer(sampler, PROMPTS[0], BeamOptions, **options)).results(),
+        Search(writer(sampler, PROMPTS[1], **options)).steps(),
+        Search(writer(sampler, PROMPTS[2], **options)).steps(),
     ]
     driver = Driver(searches, answering(sampler, []), at_once=3)
     settled = list(driver.steps())

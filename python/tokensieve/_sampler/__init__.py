@@ -1,11 +1,11 @@
 """The backtracking sampler.
 
-`sampler` is the public face. A prompt becomes a `Task`, and each of its texts a `Draft`, with its
-own `scoring` and `recording`. `search` and `beams` are the two ways to walk a draft's `tree`. They
-ask for logits, and the `driver` gets those from a `decoder`.
+`sampler` is the public face. A prompt becomes a `Task`, and each of its texts has a `Writer`, with
+its own `scoring` and `recording`. `search`, `steering` and `beams` are the ways to walk a writer's
+`tree`. They ask for logits, and the `driver` gets those from a decoder that suits the `model`.
 """
 
-from .result import Result, Stream
+from .result import AsyncStream, Result, Stream
 from .sampler import Sampler
 
-__all__ = ["Result", "Sampler", "Stream"]
+__all__ = ["AsyncStream", "Result", "Sampler", "Stream"]

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import torch
 
-from .draft import Draft
 from .driver import Asking
 from .result import Result
 from .tree import Prefix, Scores
+from .writer import Writer
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +27,10 @@ class _Group:
 
 
 class BeamSearch:
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
-        self._task = task = draft.task
-        self._scorer, self._recorder = draft.scorer, draft.recorder
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._task = task = writer.task
+        self._scorer, self._recorder = writer.scorer, writer.recorder
         self._settings = task.settings
         self._width = self._settings.num_beams // self._settings.num_beam_groups
         self._groups = [
@@ -41,10 +41,10 @@ class BeamSearch:
         """The best texts found, best first and all different."""
         best = self._task.root
         if self._task.is_over(best):
-            return [self._draft.result(best, score=0.0)]
+            return [self._writer.result(best, score=0.0)]
         while prefixes := self._running_prefixes():
             best = prefixes[0]
-            logits = yield from self._draft.logits(prefixes)
+            logits = yield from self._writer.logits(prefixes)
             rows = zip(prefixes, logits.log_softmax(1), strict=True)
             scores = {
                 # A row of `-inf` has become one of NaN.
@@ -61,7 +61,7 @@ class BeamSearch:
             raise self._recorder.refusal(best, "every beam was refused or met a dead end")
         finished.sort(key=lambda beam: -beam.score)
         wanted = finished[: self._settings.num_return_sequences]
-        return [self._draft.result(beam.prefix, score=beam.score) for beam in wanted]
+        return [self._writer.result(beam.prefix, score=beam.score) for beam in wanted]
 
     def _running_prefixes(self) -> list[Prefix]:
         return list(dict.fromkeys(beam.prefix for g in self._groups for beam in g.running))
@@ -70,7 +70,7 @@ class BeamSearch:
         running: list[_Beam] = []
         rank = refusals = 0
         for parent, token, score in self._candidates(group.running, scores, taken):
-            prefix = self._draft.extend(parent, token)
+            prefix = self._writer.extend(parent, token)
             is_over = self._task.is_over(prefix)
             if is_over and rank >= self._width:
                 if prefix.has_ended:
@@ -78,7 +78,7 @@ class BeamSearch:
                 break
             if is_over and not self._is_news(group, prefix, score):
                 continue
-            if not self._draft.rules_allow(prefix):
+            if not self._writer.rules_allow(prefix):
                 refusals += 1
                 if refusals > self._settings.max_refusals:
                     break
@@ -103,12 +103,7 @@ class BeamSearch:
         if self._settings.samples:
             rows = torch.stack([self._truncated(row) for row in rows])
         totals = (rows + rows.new_tensor([beam.score for beam in beams])[:, None]).flatten()
-        keys = totals.clone()
-        if self._settings.samples:
-            # The largest keys under Gumbel noise are a sample without replacement.
-            generator = self._scorer.generator(keys.device)
-            noise = torch.empty_like(keys).exponential_(generator=generator)
-            keys -= noise.clamp_min(1e-30).log()
+        keys = self._scorer.shaken(totals) if self._settings.samples else totals.clone()
         while True:
             values, places = keys.topk(min(2 * self._width, len(keys)))
             places = places[values > -math.inf]

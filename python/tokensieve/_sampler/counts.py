@@ -15,3 +15,10 @@ class Counts:
     mask_seconds: float = 0.0
     compile_seconds: float = 0.0
     rule_seconds: float = 0.0
+
+    def add_pass(self, seconds: float, *, is_prefill: bool) -> None:
+        self.forward_passes += 1
+        if is_prefill:
+            self.prefill_seconds += seconds
+        else:
+            self.decode_seconds += seconds

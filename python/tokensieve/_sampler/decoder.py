@@ -42,11 +42,11 @@ class Decoder:
         started, passes_before = time.perf_counter(), self._forward_passes
         if self._first_logits is None:
             self._first_logits = self._compute([self.prompt])
-            counts.prefill_seconds += _seconds_since(started, self._first_logits)
+            counts.prefill_seconds += seconds_since(started, self._first_logits)
             started = time.perf_counter()
         if rows[0]:
             logits = self._compute([self.prompt + row for row in rows]).clone()
-            counts.decode_seconds += _seconds_since(started, logits)
+            counts.decode_seconds += seconds_since(started, logits)
         else:
             logits = self._first_logits.expand(len(rows), -1).clone()
         counts.forward_passes += self._forward_passes - passes_before
@@ -79,7 +79,7 @@ class CachingDecoder(Decoder):
     def _compute(self, rows: list[Tokens]) -> torch.Tensor:
         if self._cache is not None:
             if len(rows) == len(self._rows) == 1:
-                self._rewind(min(_common_length(self._rows[0], rows[0]), len(rows[0]) - 1))
+                self._rewind(min(common_length(self._rows[0], rows[0]), len(rows[0]) - 1))
             else:
                 self._reorder([row[:-1] for row in rows])
         if self._cache is None:
@@ -187,13 +187,13 @@ def _copy_all_but_plain_layers(cache: Any) -> Any:
     return copy.deepcopy(cache, {id(layer): layer for layer in _plain_layers(cache)})
 
 
-def _common_length(first: Tokens, second: Tokens) -> int:
+def common_length(first: Tokens, second: Tokens) -> int:
     if second[: len(first)] == first:
         return len(first)
     pairs = enumerate(zip(first, second, strict=False))
     return next((index for index, (a, b) in pairs if a != b), len(second))
 
 
-def _seconds_since(started: float, logits: torch.Tensor) -> float:
+def seconds_since(started: float, logits: torch.Tensor) -> float:
     logits[0, 0].item()  # An accelerator has finished only once a value is read.
     return time.perf_counter() - started

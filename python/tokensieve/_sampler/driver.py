@@ -4,6 +4,7 @@ A search is a generator, and never calls the model. It yields an `Ask` and is se
 the asks of many searches can be answered together, whatever their prompts.
 """
 
+import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -41,24 +42,35 @@ class Driver(Generic[_T]):
         self._at_once = at_once
         self._waiting: list[tuple[int, Asking[_T], Ask]] = []
         self._results: dict[int, _T] = {}
+        self._is_done = False
 
-    def steps(self) -> Iterator[tuple[int, Step]]:
+    def steps(self, until: Callable[[], bool] = bool) -> Iterator[tuple[int, Step]]:
         """Run the searches, and yield each settled step with the number of its search."""
-        while True:
-            while len(self._waiting) < self._at_once and (begun := next(self._unbegun, None)):
-                yield from self._resume(*begun, None)
-            if not self._waiting:
-                return
-            served, self._waiting = self._waiting, []
+        while not self._is_done and not until():
+            yield from self._round()
+
+    def in_order(self) -> Iterator[_T]:
+        """Run what is left, and yield what each search returns once those before it have."""
+        for number in itertools.count():
+            while number not in self._results:
+                if self._is_done:
+                    return
+                for _ in self._round():
+                    pass
+            yield self._results.pop(number)
+
+    def results(self) -> list[_T]:
+        return list(self.in_order())
+
+    def _round(self) -> Iterator[tuple[int, Step]]:
+        while len(self._waiting) < self._at_once and (begun := next(self._unbegun, None)):
+            yield from self._resume(*begun, None)
+        served, self._waiting = self._waiting, []
+        self._is_done = not served
+        if served:
             answers = self._answer([ask for _, _, ask in served])
             for (number, search, _), logits in zip(served, answers, strict=True):
                 yield from self._resume(number, search, logits)
-
-    def results(self) -> list[_T]:
-        """Run what is left, and give what each search returned, in the order of the searches."""
-        for _ in self.steps():
-            pass
-        return [self._results[number] for number in sorted(self._results)]
 
     def _resume(
         self, number: int, search: Asking[_T], logits: torch.Tensor | None

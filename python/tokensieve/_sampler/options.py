@@ -9,11 +9,14 @@ from typing import Any, Literal, TypedDict
 
 import torch
 
+import tokensieve as ts
+
 from .._arguments import integer, token_ids
 from .._decoding.rules import Rule
-from .._errors import ArgumentError, ArgumentTypeError
+from .._errors import ArgumentError, ArgumentTypeError, Keyword, Message
 
 AllowedTokens = Callable[[int, torch.Tensor], Sequence[int]]
+Processor = Callable[[Any, Any], torch.Tensor]
 
 REFUSALS_PER_RETRY = 4
 """So many refusals at one place make the sampler doubt the way that led there."""
@@ -21,6 +24,8 @@ REFUSALS_PER_RETRY = 4
 
 class _CommonOptions(TypedDict, total=False):
     max_new_tokens: int
+    min_new_tokens: int | None
+    stop_strings: str | Sequence[str] | None
     budget: bool
     chat: bool
     do_sample: bool
@@ -29,6 +34,8 @@ class _CommonOptions(TypedDict, total=False):
     top_p: float | None
     min_p: float | None
     repetition_penalty: float | None
+    no_repeat_ngram_size: int | None
+    logits_processor: Sequence[Processor] | None
     eos_token_id: int | Sequence[int] | None
     bad_words_ids: Sequence[Sequence[int]] | None
     prefix_allowed_tokens_fn: AllowedTokens | None
@@ -43,6 +50,7 @@ class SamplingOptions(_CommonOptions, total=False):
     min_mass: float
     window: int
     on_dead_end: Literal["raise", "relax"]
+    drafts: int | None
 
 
 class BeamOptions(_CommonOptions, total=False):
@@ -58,6 +66,8 @@ class Settings:
     """Options that have been checked, with the defaults filled in."""
 
     max_new_tokens: int = 256
+    min_new_tokens: int = 0
+    stop_strings: tuple[str, ...] = ()
     budget: bool = True
     chat: bool = True
     do_sample: bool = True
@@ -66,6 +76,8 @@ class Settings:
     top_p: float = 1.0
     min_p: float = 0.0
     repetition_penalty: float = 1.0
+    no_repeat_ngram_size: int = 0
+    logits_processor: tuple[Processor, ...] = ()
     eos_token_id: tuple[int, ...] | None = None
     bad_words_ids: tuple[tuple[int, ...], ...] = ()
     prefix_allowed_tokens_fn: AllowedTokens | None = None
@@ -77,6 +89,8 @@ class Settings:
     min_mass: float = 0.3
     window: int = 8
     on_dead_end: Literal["raise", "relax"] = "raise"
+    drafts: int | None = None
+    """None leaves it to the constraint."""
     num_beams: int = 4
     num_beam_groups: int = 1
     diversity_penalty: float = 0.0
@@ -88,6 +102,17 @@ class Settings:
         return self.do_sample and self.temperature > 0
 
     @property
+    def can_block(self) -> bool:
+        """Whether something besides a constraint may leave no token open."""
+        return bool(
+            self.rules
+            or self.bad_words_ids
+            or self.prefix_allowed_tokens_fn
+            or self.no_repeat_ngram_size
+            or self.logits_processor
+        )
+
+    @property
     def max_refusals(self) -> int:
         return self.max_retries * REFUSALS_PER_RETRY
 
@@ -95,6 +120,10 @@ class Settings:
 _INHERITED = ("temperature", "top_k", "top_p", "min_p", "repetition_penalty", "bad_words_ids")
 _RANGES: dict[str, tuple[type, float, float]] = {
     "max_new_tokens": (int, 0, 2**31 - 1),
+    "min_new_tokens": (int, 0, 2**31 - 1),
+    "no_repeat_ngram_size": (int, 0, math.inf),
+    "drafts": (int, 0, 256),
+    "batch_size": (int, 1, math.inf),
     "temperature": (float, 0, math.inf),
     "top_k": (int, 0, math.inf),
     "top_p": (float, 0, 1),
@@ -120,6 +149,14 @@ def settings_from(options: Mapping[str, Any], known: type, generation_config: An
     values = {name: configured[name] for name in _INHERITED if configured.get(name) is not None}
     values |= {name: value for name, value in options.items() if value is not None}
     settings = Settings(**{name: checked(name, value) for name, value in values.items()})
+    if settings.min_new_tokens > settings.max_new_tokens:
+        raise ArgumentError(
+            Message(
+                Keyword("min_new_tokens", str(settings.min_new_tokens)),
+                " is more than ",
+                Keyword("max_new_tokens", str(settings.max_new_tokens)),
+            )
+        )
     _check_beams(settings)
     return settings
 
@@ -127,10 +164,12 @@ def settings_from(options: Mapping[str, Any], known: type, generation_config: An
 def _advice(name: str, known: type) -> str:
     if name == "num_return_sequences":
         return ": it belongs to generate_many() and beam_search()"
+    if name in ("batch_size", "progress"):
+        return ": it belongs to generate_batch() and generate_many()"
     if name in BeamOptions.__annotations__:
         return ": it belongs to beam_search()"
     if name in SamplingOptions.__annotations__:
-        return ": beam_search() never steps back"
+        return ": beam_search() never steps back or drafts"
     near = difflib.get_close_matches(name, known.__annotations__, n=1)
     return f": did you mean {near[0]!r}?" if near else ""
 
@@ -146,6 +185,10 @@ def checked(name: str, value: Any) -> Any:
             return tuple(id_sequence(f"each of {name}", ids) for ids in _items(name, value))
         case "rules":
             return tuple(_function("each rule", rule) for rule in _items(name, value))
+        case "logits_processor":
+            return tuple(map(_processor, _items(name, value)))
+        case "stop_strings":
+            return tuple(map(_stop_string, [value] if type(value) is str else _items(name, value)))
         case "prefix_allowed_tokens_fn":
             return _function(name, value)
         case "on_dead_end":
@@ -185,6 +228,21 @@ def _items(name: str, value: Any) -> Iterable[Any]:
 def _function(name: str, value: Any) -> Any:
     if not callable(value):
         raise ArgumentTypeError(f"{name} must be a function, not {type(value).__name__}")
+    return value
+
+
+def _processor(value: Any) -> Any:
+    if isinstance(value, ts.LogitsProcessor):
+        # It would take each step back, and each draft, for the start of a new text.
+        raise ArgumentError("give the sampler the constraint itself, not its LogitsProcessor")
+    return _function("each logits processor", value)
+
+
+def _stop_string(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ArgumentTypeError(f"each stop string must be a string, not {type(value).__name__}")
+    if not value:
+        raise ArgumentError("a stop string can't be empty")
     return value
 
 

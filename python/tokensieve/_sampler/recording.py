@@ -51,6 +51,7 @@ class Recorder:
             < self._task.settings.min_mass
             <= scores.mass_without_budget,
             candidates=tuple(candidates),
+            was_hurried=scores.is_hurried,
         )
         if self._task.settings.output_scores:
             prefix.step_scores = self._scorer.truncated(weights)
@@ -69,16 +70,16 @@ class Recorder:
         score: float | None,
         is_complete: bool,
     ) -> Result:
-        trace = self._trace(
-            prefix, backtracks, "stop" if prefix.has_ended else "length", is_complete
-        )
+        has_stopped = prefix.has_ended or prefix.has_stopped
+        trace = self._trace(prefix, backtracks, "stop" if has_stopped else "length", is_complete)
         scores = tuple(link.step_scores for link in prefix.path() if link.step_scores is not None)
         return Result(trace, scores if self._task.settings.output_scores else None, score)
 
     def refusal(self, prefix: Prefix, why: str, backtracks: Sequence[Backtrack] = ()) -> Refused:
         place = f"after {context_of(prefix)!r}" if prefix.depth else "at the start of the text"
         trace = self._trace(prefix, backtracks, "refused", is_complete=False)
-        return Refused(Message(f"no way on {place}: ", why), trace)
+        message = Message(f"no way on {place}: ", why)
+        return Refused(message, dataclasses.replace(trace, refusal=str(message)))
 
     def _trace(
         self,
@@ -95,12 +96,10 @@ class Recorder:
             steps=tuple(link.step for link in prefix.path() if link.step),
             backtracks=tuple(backtracks),
             totals=Totals(**dataclasses.asdict(self._counts)),
+            drafts=tuple(draft for link in prefix.path() for draft in link.drafts),
         )
 
 
 def context_of(prefix: Prefix) -> str:
     """The last few words of `prefix`."""
-    text = ""
-    while prefix.parent is not None and len(text) < _CONTEXT_SHOWN:
-        text, prefix = prefix.piece + text, prefix.parent
-    return text
+    return prefix.tail(_CONTEXT_SHOWN)

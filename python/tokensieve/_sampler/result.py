@@ -1,6 +1,8 @@
 """What a generation hands back."""
 
-from collections.abc import Generator, Iterator
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -30,7 +32,10 @@ class Result:
 
     @property
     def finish_reason(self) -> FinishReason:
-        """`"stop"` after an end token, `"length"` at the token limit."""
+        """`"stop"` after an end token, `"length"` at the token limit.
+
+        A stop string gives `"stop"` too. A row of a batch that found no way on has `"refused"`.
+        """
         return self.trace.finish_reason
 
     @property
@@ -42,6 +47,11 @@ class Result:
     def backtracks(self) -> int:
         """How many steps back were taken."""
         return len(self.trace.backtracks)
+
+    @property
+    def was_hurried(self) -> bool:
+        """Whether the budget ruled out the model's first choice, so the text may be cut short."""
+        return any(step.was_hurried or step.by_budget for step in self.trace.steps)
 
     def __repr__(self) -> str:
         return (
@@ -56,12 +66,14 @@ class Result:
 class Stream(Iterator[str]):
     """Pieces of text that can no longer be undone."""
 
-    def __init__(self, steps: Generator[Step, None, Result]) -> None:
+    def __init__(self, steps: Generator[Step, None, Result | None]) -> None:
         self.result: Result | None = None
         """The whole result, once the last piece has been read."""
         self._steps = self._keep_result(steps)
 
-    def _keep_result(self, steps: Generator[Step, None, Result]) -> Generator[Step, None, None]:
+    def _keep_result(
+        self, steps: Generator[Step, None, Result | None]
+    ) -> Generator[Step, None, None]:
         self.result = yield from steps
 
     def __next__(self) -> str:
@@ -73,3 +85,34 @@ class Stream(Iterator[str]):
     def close(self) -> None:
         """Stop generating, and free the model's cache."""
         self._steps.close()
+
+
+class AsyncStream(AsyncIterator[str]):
+    """A `Stream` for asyncio. The model runs in a thread, and only while a piece is awaited."""
+
+    def __init__(self, begin: Callable[[threading.Event], Stream]) -> None:
+        """`begin` makes the stream, which must stop once the event is set."""
+        self.result: Result | None = None
+        """The whole result, once the last piece has been read."""
+        self._is_closed = threading.Event()
+        self._pieces = self._read(begin)
+
+    def _read(self, begin: Callable[[threading.Event], Stream]) -> Iterator[str]:
+        stream = begin(self._is_closed)
+        yield from stream
+        self.result = stream.result
+
+    async def __anext__(self) -> str:
+        try:
+            piece = await asyncio.to_thread(next, self._pieces, "")
+        except asyncio.CancelledError:
+            await self.aclose()
+            raise
+        if not piece:
+            raise StopAsyncIteration
+        return piece
+
+    async def aclose(self) -> None:
+        """Stop generating after the forward pass that is running, and free the model's cache."""
+        self._is_closed.set()
+        self._pieces = iter(())

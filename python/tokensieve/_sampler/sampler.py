@@ -1,33 +1,31 @@
 """The public face of the sampler."""
 
 import dataclasses
+import functools
 import os
-from collections.abc import Generator, Iterable, Mapping
+import threading
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar, Unpack
 
 import torch
 
 from .._constraints.base import Constraint
 from .._decoding.ahead import start_preparing
-from .._decoding.lexicon import Lexicon
-from .._errors import ArgumentError, ArgumentTypeError, Keyword, Message, ModelError
+from .._errors import ArgumentTypeError
 from .._trace import Step
-from .._vocabulary.of_transformers import end_token_ids
+from . import batch, choosing
 from .beams import BeamSearch
-from .decoder import CachingDecoder, Decoder, Decoders, LogitsSource
-from .draft import Draft
 from .driver import Asking, Driver
 from .loading import load
+from .model import Model
 from .options import BeamOptions, SamplingOptions, Settings, checked, settings_from
 from .prompts import Prompt, encode
-from .result import Result, Stream
-from .search import Search
+from .result import AsyncStream, Result, Stream
+from .steering import search_for, usual_drafts
 from .task import Task
-from .tree import Tokens
+from .writer import Writer, seed_of
 
 _T = TypeVar("_T")
-
-_POSITION_TABLES = ("wpe", "embed_positions", "position_embeddings", "positions_embed")
 
 
 class Sampler:
@@ -42,16 +40,7 @@ class Sampler:
         if not hasattr(tokenizer, "convert_ids_to_tokens"):
             kind = type(tokenizer).__name__
             raise ArgumentTypeError(f"expected a transformers tokenizer, not {kind}")
-        self._is_transformers = not isinstance(model, LogitsSource)
-        if self._is_transformers and not (callable(model) and hasattr(model, "config")):
-            raise ArgumentTypeError(
-                "expected a transformers model or an object with next_logits(), "
-                f"not {type(model).__name__}; Sampler.from_pretrained() loads a model by name"
-            )
-        if self._is_transformers and getattr(model.config, "is_encoder_decoder", False):
-            raise ModelError(
-                "the sampler drives causal models only; use LogitsProcessor with an encoder-decoder"
-            )
+        Model(model).check()
         self.model = model
         self.tokenizer = tokenizer
 
@@ -78,7 +67,8 @@ class Sampler:
         """Write one text.
 
         `do_sample` (True), `temperature` (0.7), `top_k`, `top_p`, `min_p`, `repetition_penalty`,
-        `max_new_tokens` (256), `eos_token_id`, `bad_words_ids`, `prefix_allowed_tokens_fn` and
+        `no_repeat_ngram_size`, `max_new_tokens` (256), `min_new_tokens`, `stop_strings`,
+        `eos_token_id`, `bad_words_ids`, `prefix_allowed_tokens_fn`, `logits_processor` and
         `output_scores` mean what they do in transformers. The other options are:
 
         - `seed`: the same seed gives the same text.
@@ -87,13 +77,14 @@ class Sampler:
         - `backtrack` (True): step back where less than `min_mass` (0.3) of the model's
           probability is allowed, by up to `window` (8) tokens and up to `max_retries` (32) times
           for each furthest position.
+        - `drafts`: write each sentence so many ways at once, and keep the best. It is 8 where
+          the constraint holds a `Require` or a `Prose`, and otherwise 0, which turns it off.
         - `rules`: functions `rule(text, finished) -> bool`, asked about each drawn token.
         - `on_dead_end`: where they leave no way on, `"raise"` raises `Refused`, and `"relax"`
           takes the model's token and marks it as a violation.
         """
         task = self._task(prompt, constraint, options, SamplingOptions)
-        search = Search(Draft(task)).result()
-        return self._driver([search], may_rewind=task.settings.backtrack).results()[0]
+        return self._driver([search_for(Writer(task)).result()], [task.settings]).results()[0]
 
     def generate_many(
         self,
@@ -101,13 +92,39 @@ class Sampler:
         constraint: Constraint | None = None,
         *,
         num_return_sequences: int = 1,
+        batch_size: int | None = None,
+        progress: bool = False,
         **options: Unpack[SamplingOptions],
     ) -> list[Result]:
-        """Write independent texts from one prefill. The options are those of `generate`."""
+        """Write independent texts from one prefill. The options are those of `generate_batch`."""
         count = checked("num_return_sequences", num_return_sequences)
         task = self._task(prompt, constraint, options, SamplingOptions)
-        searches = (Search(Draft(task, number)).result() for number in range(count))
-        return self._driver(searches, may_rewind=task.settings.backtrack or count > 1).results()
+        searches = (search_for(Writer(task, number)).result() for number in range(count))
+        driver = self._driver(searches, [task.settings], count=count, batch_size=batch_size)
+        return batch.collected(driver.in_order(), count, progress=checked("progress", progress))
+
+    def generate_batch(
+        self,
+        prompts: Iterable[Prompt],
+        constraint: Constraint | Sequence[Constraint | None] | None = None,
+        *,
+        batch_size: int | None = None,
+        progress: bool = False,
+        **options: Unpack[SamplingOptions],
+    ) -> list[Result]:
+        """Write a text for each prompt, under one constraint or one for each.
+
+        Up to `batch_size` texts share each forward pass, and `progress=True` draws a bar. The
+        other options are those of `generate`. A row that finds no way on does not raise: its
+        `finish_reason` is `"refused"`, and its `trace.refusal` says why.
+        """
+        settings_from(options, SamplingOptions, None)  # A bad option is no row's fault.
+        tasks = []
+        for number, (prompt, own) in enumerate(batch.paired(prompts, constraint)):
+            with batch.naming_row(number):
+                tasks.append(self._task(prompt, own, options, SamplingOptions, row=number))
+        results = self._rows(tasks, batch_size)
+        return batch.collected(results, len(tasks), progress=checked("progress", progress))
 
     def stream(
         self,
@@ -116,9 +133,38 @@ class Sampler:
         **options: Unpack[SamplingOptions],
     ) -> Stream:
         """Yield the text in pieces that can't be undone. The options are those of `generate`."""
-        task = self._task(prompt, constraint, options, SamplingOptions)
-        search = Search(Draft(task)).steps()
-        return Stream(_steps_of(self._driver([search], may_rewind=task.settings.backtrack)))
+        return self._stream(prompt, constraint, options, threading.Event())
+
+    def astream(
+        self,
+        prompt: Prompt,
+        constraint: Constraint | None = None,
+        **options: Unpack[SamplingOptions],
+    ) -> AsyncStream:
+        """`stream` for asyncio. It never blocks the loop, and cancelling its reader stops it."""
+        return AsyncStream(functools.partial(self._stream, prompt, constraint, options))
+
+    def choose(
+        self,
+        prompt: Prompt,
+        labels: Iterable[str],
+        *,
+        chat: bool = True,
+        eos_token_id: int | Sequence[int] | None = None,
+        batch_size: int | None = None,
+    ) -> dict[str, float]:
+        """Each label's probability as the whole answer: its own tokens, and then an end token.
+
+        The probabilities sum to 1. No temperature or penalty applies.
+        """
+        listed = choosing.checked_labels(labels)
+        options = {"chat": chat, "eos_token_id": eos_token_id, "max_new_tokens": 0}
+        task = self._task(prompt, None, options, SamplingOptions)
+        spellings = [choosing.label_tokens(task, label) for label in listed]
+        self._model.check_room(len(task.prompt), max(map(len, spellings)))
+        searches = (choosing.log_probability(task, tokens) for tokens in spellings)
+        driver = self._driver(searches, [task.settings], count=len(listed), batch_size=batch_size)
+        return choosing.shares(listed, driver.results())
 
     def beam_search(
         self,
@@ -130,20 +176,50 @@ class Sampler:
 
         `num_beam_groups`, `diversity_penalty`, `length_penalty` and `num_return_sequences` mean
         what they do in transformers 4. The other options are those of `generate`, less those for
-        stepping back; `do_sample` is off unless given.
+        stepping back and drafts; `do_sample` is off unless given.
         """
         chosen = {**options, "do_sample": options.get("do_sample") or False}
-        search = BeamSearch(Draft(self._task(prompt, constraint, chosen, BeamOptions))).results()
-        return self._driver([search], may_rewind=False).results()[0]
+        search = BeamSearch(Writer(self._task(prompt, constraint, chosen, BeamOptions))).results()
+        return Driver([search], self._model.answer(shares=True, may_rewind=False)).results()[0]
 
-    def _driver(self, searches: Iterable[Asking[_T]], *, may_rewind: bool) -> Driver[_T]:
-        def decoder_for(prompt: Tokens) -> Decoder:
-            if self._is_transformers:
-                return CachingDecoder(self.model, prompt, may_rewind=may_rewind)
-            return Decoder(self.model, prompt)
+    @property
+    def _model(self) -> Model:
+        return Model(self.model)
 
-        # A decoder caches one text, so searches that took turns would undo each other's work.
-        return Driver(searches, Decoders(decoder_for).answer, at_once=1)
+    def _rows(self, tasks: Sequence[Task], batch_size: int | None) -> Iterator[Result]:
+        """The result of each task, as soon as it and those before it are written."""
+        settings = [task.settings for task in tasks]
+        searches = map(batch.row, tasks)
+        return self._driver(searches, settings, count=len(tasks), batch_size=batch_size).in_order()
+
+    def _stream(
+        self,
+        prompt: Prompt,
+        constraint: Constraint | None,
+        options: Mapping[str, Any],
+        is_closed: threading.Event,
+    ) -> Stream:
+        task = self._task(prompt, constraint, options, SamplingOptions)
+        driver = self._driver([search_for(Writer(task)).steps()], [task.settings])
+        return Stream(_steps_of(driver, is_closed))
+
+    def _driver(
+        self,
+        searches: Iterable[Asking[_T]],
+        settings: Sequence[Settings],
+        *,
+        count: int = 1,
+        batch_size: int | None = None,
+    ) -> Driver[_T]:
+        """A driver for `count` searches, each of which has one of `settings`."""
+        model = self._model
+        drafts = max((each.drafts or 0 for each in settings), default=0)
+        at_once = batch.default_size(drafts) if batch_size is None else batch_size
+        checked("batch_size", at_once)
+        may_rewind = count > 1 or any(each.backtrack for each in settings)
+        answer = model.answer(shares=count > 1 or drafts > 0, may_rewind=may_rewind)
+        # Otherwise a decoder caches one text, and searches that took turns would undo its work.
+        return Driver(searches, answer, at_once=at_once if model.can_share else 1)
 
     def _task(
         self,
@@ -151,69 +227,42 @@ class Sampler:
         constraint: Constraint | None,
         options: Mapping[str, Any],
         known: type,
+        *,
+        row: int = 0,
     ) -> Task:
         if constraint is not None and not isinstance(constraint, Constraint):
             raise ArgumentTypeError(
                 f"expected a constraint, such as Words or Grammar, not {type(constraint).__name__}"
             )
-        config = getattr(self.model, "generation_config", None)
-        settings = settings_from(options, known, config)
-        can_be_blocked = (
-            settings.rules or settings.bad_words_ids or settings.prefix_allowed_tokens_fn
+        model = self._model
+        given = settings_from(options, known, model.generation_config)
+        can_step_back = known is not BeamOptions and (constraint is not None or given.can_block)
+        settings = dataclasses.replace(
+            given,
+            backtrack=given.backtrack and can_step_back,
+            drafts=usual_drafts(constraint) if given.drafts is None else given.drafts,
+            seed=seed_of(given.seed, row),
         )
-        if known is BeamOptions or (constraint is None and not can_be_blocked):
-            settings = dataclasses.replace(settings, backtrack=False)
         ids, prompt_text = encode(prompt, self.tokenizer, chat=settings.chat)
-        if self._is_transformers:
-            self._check_room(len(ids), settings.max_new_tokens)
+        model.check_room(len(ids), settings.max_new_tokens)
         task = Task(
             ids,
-            self._lexicon(settings, config),
+            model.lexicon(self.tokenizer, settings),
             constraint,
             settings,
             tokenizer=self.tokenizer,
             prompt_text=prompt_text,
-            model_name=getattr(self.model, "name_or_path", "") or type(self.model).__name__,
+            model_name=model.name,
         )
         if constraint is not None:
-            start_preparing([constraint], task.lexicon, busy_cores=self._busy_cores())
+            start_preparing([constraint], task.lexicon, busy_cores=model.busy_cores)
         return task
 
-    def _busy_cores(self) -> int:
-        device = getattr(self.model, "device", None)
-        return torch.get_num_threads() if getattr(device, "type", "cpu") == "cpu" else 1
 
-    def _lexicon(self, settings: Settings, generation_config: Any) -> Lexicon:
-        size = len(self.tokenizer)
-        if self._is_transformers:
-            size = self.model.config.get_text_config().vocab_size
-        given = {
-            "eos_token_id": settings.eos_token_id or (),
-            "bad_words_ids": [token for ids in settings.bad_words_ids for token in ids],
-        }
-        for name, ids in given.items():
-            if ids and max(ids) >= size:
-                raise ArgumentError(f"{name} holds {max(ids)}, but the model has {size} ids")
-        usual = [end for end in end_token_ids(self.tokenizer, generation_config) if end < size]
-        return Lexicon(self.tokenizer, size, settings.eos_token_id or usual)
-
-    def _check_room(self, prompt_length: int, max_new_tokens: int) -> None:
-        """A learnt table of positions has a hard end, which rotary positions don't."""
-        limit = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
-        if limit is None or prompt_length + max_new_tokens <= limit:
-            return
-        if any(name.endswith(_POSITION_TABLES) for name, _ in self.model.named_modules()):
-            raise ArgumentError(
-                Message(
-                    f"the model has {limit} positions: ",
-                    f"too few for a prompt of {prompt_length} tokens and ",
-                    Keyword("max_new_tokens", str(max_new_tokens)),
-                )
-            )
-
-
-def _steps_of(driver: Driver[Result]) -> Generator[Step, None, Result]:
+def _steps_of(
+    driver: Driver[Result], is_closed: threading.Event
+) -> Generator[Step, None, Result | None]:
     """The settled steps of a driver's only search, and then its result."""
-    for _, step in driver.steps():
+    for _, step in driver.steps(until=is_closed.is_set):
         yield step
-    return driver.results()[0]
+    return None if is_closed.is_set() else driver.results()[0]

@@ -12,13 +12,13 @@ import torch
 
 from .._errors import Keyword, Message
 from .._trace import Backtrack, Reason, StepKind
-from .draft import Draft
 from .driver import Asking
 from .futility import is_about_punctuation, was_forced
 from .options import REFUSALS_PER_RETRY
 from .recording import context_of
 from .result import Result
 from .tree import Node, Prefix, Scores
+from .writer import Writer
 
 # Rules that keep refusing hint at an earlier mistake: go back further each time, then start over.
 _WORDS_BACK = (1, 2, 4, 8, 16)
@@ -34,20 +34,21 @@ class _Retreat:
 
 
 class Search:
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
-        self._task = task = draft.task
-        self._scorer, self._recorder = draft.scorer, draft.recorder
+    def __init__(self, writer: Writer, start: Prefix | None = None) -> None:
+        """With `start`, it goes on from a text that another search began."""
+        self._writer = writer
+        self._task = task = writer.task
+        self._scorer, self._recorder = writer.scorer, writer.recorder
         self._settings = task.settings
-        self._path = [Node(task.root)]
-        self._nodes = {task.root: self._path[0]}
+        self._path = [Node(prefix) for prefix in (task.root, *(start or task.root).path())]
+        self._nodes = {node.prefix: node for node in self._path}
         self._children: dict[tuple[Prefix, int], Prefix] = {}
         self._scored: list[Node] = []
         self._retreats: list[_Retreat] = []
         self._window = self._settings.window if self._settings.backtrack else 0
         self._settled = 0
         """So many tokens can't be undone."""
-        self._furthest = 0
+        self._furthest = len(self._path) - 1
         self._renew_retries()
 
     def _renew_retries(self) -> None:
@@ -56,11 +57,11 @@ class Search:
     def result(self) -> Asking[Result]:
         while not self._task.is_over(self._path[-1].prefix):
             yield from self._move()
-        return self._draft.result(self._path[-1].prefix, self._backtracks())
+        return self._writer.result(self._path[-1].prefix, self._backtracks())
 
     def steps(self) -> Asking[Result]:
         """As `result`, but it also yields each step as soon as that is settled."""
-        sent = 0
+        sent = self._settled = len(self._path) - 1
         while not self._task.is_over(self._path[-1].prefix):
             yield from self._move()
             self._settled = max(self._settled, self._furthest - self._window)
@@ -85,8 +86,8 @@ class Search:
             node.first_choice = token
         child = self._children.get((node.prefix, token))
         if child is None:
-            child = self._draft.extend(node.prefix, token)
-            if not self._draft.rules_allow(child):
+            child = self._writer.extend(node.prefix, token)
+            if not self._writer.rules_allow(child):
                 abandoned = child.piece or self._recorder.label(token)
                 self._note(node, abandoned, "rule", node.less_refused(scores.allowed_mass))
                 yield from self._refuse(node, token)
@@ -95,7 +96,7 @@ class Search:
 
     def _scores(self, node: Node) -> Asking[Scores]:
         if node.scores is None:
-            logits = yield from self._draft.logits([node.prefix])
+            logits = yield from self._writer.logits([node.prefix])
             node.scores = self._scorer.score(node.prefix, logits[0])
             self._scored.append(node)
         return node.scores
@@ -199,7 +200,7 @@ class Search:
             raise self._recorder.refusal(node.prefix, why, self._backtracks())
         scores = yield from self._scores(node)
         if scores.logits.max() == -math.inf:
-            logits = yield from self._draft.logits([node.prefix])
+            logits = yield from self._writer.logits([node.prefix])
             scores = self._scorer.score(node.prefix, logits[0], penalise=False)
         if scores.logits.max() == -math.inf:
             why = "the model gives no probability to any token that the constraint allows"
@@ -211,7 +212,7 @@ class Search:
         if (child := self._children.get((node.prefix, token))) is not None:
             self._enter(child, scores, scores.logits, "own")
         else:
-            self._enter(self._draft.extend(node.prefix, token), scores, scores.logits, "violation")
+            self._enter(self._writer.extend(node.prefix, token), scores, scores.logits, "violation")
         self._settled = self._furthest = len(self._path) - 1
         self._renew_retries()
 

@@ -23,6 +23,7 @@ class Task:
     ) -> None:
         self.prompt = prompt
         self.lexicon = lexicon
+        self.constraint = constraint
         self.settings = settings
         self.tokenizer = tokenizer
         self.prompt_text = prompt_text
@@ -38,4 +39,6 @@ class Task:
         self.compile_seconds = time.perf_counter() - started
 
     def is_over(self, prefix: Prefix) -> bool:
-        return prefix.has_ended or prefix.depth >= self.settings.max_new_tokens
+        return (
+            prefix.has_ended or prefix.has_stopped or prefix.depth >= self.settings.max_new_tokens
+        )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import torch
 
 from .._core import Matcher
-from .._trace import Step
+from .._trace import Draft, Step
 
 Tokens = tuple[int, ...]
 
@@ -27,6 +27,8 @@ class Scores:
     """Exact only where `allowed_mass` is low; elsewhere it is that number again."""
     favourites: dict[int, float]
     """The likeliest tokens before the mask, best first, with their probabilities."""
+    is_hurried: bool = False
+    """The budget rules out the likeliest of the tokens that the constraint allows."""
 
     def probability(self, token: int) -> float:
         """The model's own probability for a favourite or an allowed token."""
@@ -48,11 +50,16 @@ class Prefix:
     """The start of a character that is not whole yet."""
     has_text: bool = False
     has_ended: bool = False
+    """The last token is an end token."""
+    has_stopped: bool = False
+    """A stop string has ended the text."""
     matcher: Matcher | None = None
     matcher_without_budget: Matcher | None = None
     step: Step | None = None
     """How the last token was chosen."""
     step_scores: torch.Tensor | None = None
+    drafts: tuple[Draft, ...] = ()
+    """The wordings that were weighed for the sentence that ends here."""
 
     def path(self) -> list[Prefix]:
         """The prefixes from the first token to this one."""
@@ -68,6 +75,13 @@ class Prefix:
 
     def text(self) -> str:
         return "".join(prefix.piece for prefix in self.path())
+
+    def tail(self, length: int) -> str:
+        """The last pieces, with `length` characters or more if the text has them."""
+        text, prefix = "", self
+        while prefix.parent is not None and len(text) < length:
+            text, prefix = prefix.piece + text, prefix.parent
+        return text
 
     def continues_word(self) -> bool:
         """Whether the last token goes on with a word that an earlier one began."""

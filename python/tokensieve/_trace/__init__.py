@@ -1,6 +1,7 @@
 """The record of a generation's decisions, and its JSON form. `page` and `terminal` show it.
 
-Pickles name the records in this module, and hold their fields by position.
+Pickles name the records in this module, and hold their fields by position. So a new field goes
+last, and has a default, which it takes where a pickle or a file lacks it.
 """
 
 from __future__ import annotations
@@ -49,6 +50,8 @@ class Step:
     by_budget: bool
     """Little was allowed here only because the text had to end in time."""
     candidates: tuple[Candidate, ...]
+    was_hurried: bool = False
+    """The budget ruled out the likeliest of the tokens that the constraint allows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,22 @@ class Backtrack:
     """The word that stood there in the end, which may be the abandoned one again."""
     on_final_path: bool
     """False if the context was itself abandoned later."""
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """One wording of a sentence that was weighed against others."""
+
+    position: int
+    """How many tokens stand before it."""
+    text: str
+    is_kept: bool
+    surprise: float
+    """The model's mean negative log-probability for its tokens."""
+    required: tuple[str, ...]
+    """The required phrases that it brings in."""
+    faults: tuple[str, ...]
+    """What counted against it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +113,10 @@ class Trace:
     steps: tuple[Step, ...]
     backtracks: tuple[Backtrack, ...]
     totals: Totals
+    drafts: tuple[Draft, ...] = ()
+    """Under steering, the wordings of each sentence, best first."""
+    refusal: str = ""
+    """Why the text was refused, if it was."""
 
     @property
     def text(self) -> str:
@@ -105,8 +128,8 @@ class Trace:
         return sum(step.allowed_mass < FORCED_MASS for step in self.steps)
 
     def to_json(self) -> str:
-        fields = {"format": _FORMAT, "version": _VERSION, **dataclasses.asdict(self)}
-        return json.dumps(fields, allow_nan=False)
+        fields = {"format": _FORMAT, "version": _VERSION, **_written(self)}
+        return json.dumps(fields, allow_nan=False, default=_written)
 
     @classmethod
     def from_json(cls, source: str | bytes) -> Trace:
@@ -151,6 +174,22 @@ class Trace:
         return f"<Trace of {len(self.steps)} tokens and {len(self.backtracks)} steps back>"
 
 
+def _unpickle(record: Any, state: list[Any]) -> None:
+    for place, field in enumerate(dataclasses.fields(record)):
+        value = state[place] if place < len(state) else field.default
+        object.__setattr__(record, field.name, value)
+
+
+# Before Python 3.11.4, `dataclass` replaces a `__setstate__` in the class's body.
+Step.__setstate__ = Trace.__setstate__ = _unpickle  # type: ignore[attr-defined]
+
+
+def _written(record: Any) -> dict[str, Any]:
+    """The fields of a record, less those at their defaults."""
+    values = ((field, getattr(record, field.name)) for field in dataclasses.fields(record))
+    return {field.name: value for field, value in values if value != field.default}
+
+
 _field_types = functools.cache(typing.get_type_hints)
 
 
@@ -159,8 +198,13 @@ def _read(kind: Any, value: Any, pointer: str) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         if isinstance(value, dict):
-            types = _field_types(kind).items()
-            return kind(**{key: _read(t, value.get(key), f"{pointer}/{key}") for key, t in types})
+            types = _field_types(kind)
+            keys = [
+                field.name
+                for field in dataclasses.fields(kind)
+                if field.name in value or field.default is dataclasses.MISSING
+            ]
+            return kind(**{k: _read(types[k], value.get(k), f"{pointer}/{k}") for k in keys})
         expected = "an object"
     elif origin is tuple:
         if isinstance(value, list):

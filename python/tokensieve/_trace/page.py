@@ -49,7 +49,7 @@ def fragment(trace: Trace) -> str:
 <h2>Allowed mass at each token</h2>
 {_plot(trace)}
 <p class="totals">{totals}</p>
-<h2>Steps back</h2>
+{_drafts(trace)}<h2>Steps back</h2>
 {_history(trace.backtracks)}
 </div>"""
 
@@ -132,6 +132,27 @@ def _plot(trace: Trace) -> str:
         f'<svg viewBox="0 0 {_PLOT_WIDTH} {base + 22}" role="img" '
         f'aria-label="Bar chart of the allowed mass at each token">{"".join(parts)}</svg>'
     )
+
+
+def _drafts(trace: Trace) -> str:
+    if not trace.drafts:
+        return ""
+    parts = [
+        "<h2>Drafts</h2>",
+        '<p class="totals">Open a sentence to see the wordings that it was chosen from.</p>',
+    ]
+    for drafts in wording.sentences(trace):
+        rows = "".join(
+            f'<tr class="{"kept" if draft.is_kept else "dropped"}">'
+            f'<td dir="auto">{_escaped(draft.text.strip())}</td>'
+            f"<td>{_escaped(wording.verdict(draft))}</td></tr>"
+            for draft in drafts
+        )
+        parts.append(
+            f'<details><summary dir="auto">{_escaped(drafts[0].text.strip())}</summary>'
+            f'<table class="history drafts">{rows}</table></details>'
+        )
+    return "".join(f"{part}\n" for part in parts)
 
 
 def _history(backtracks: tuple[Backtrack, ...]) -> str:

@@ -44,6 +44,15 @@ class Terminal:
                 Text.assemble(f"\nToken {number} ", chosen, f": {wording.allowed(step)}")
             )
             self._console.print(_candidates(step))
+        for number, drafts in enumerate(wording.sentences(trace), 1):
+            self._console.print(Text(f"\nDrafts of sentence {number}", "bold"))
+            for draft in drafts:
+                line = Text.assemble(
+                    "> " if draft.is_kept else "  ",
+                    (quoted(draft.text), _STYLES["own"] if draft.is_kept else ""),
+                    (f" ({wording.verdict(draft)})", "dim"),
+                )
+                self._console.print(line, soft_wrap=True)
         self._console.print(Text("\nSteps back" + ("" if trace.backtracks else ": none"), "bold"))
         for back in trace.backtracks:
             line = Text.assemble(

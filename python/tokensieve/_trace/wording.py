@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import Backtrack, Step, Trace
+    from . import Backtrack, Draft, Step, Trace
 
 FORCED_MASS = 0.05
 """A step with less allowed mass than this counts as forced."""
@@ -46,7 +47,7 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 
 def allowed(step: Step) -> str:
-    why = ", as the text had to end in time" if step.by_budget else ""
+    why = ", as the text had to end in time" if step.by_budget or step.was_hurried else ""
     return f"{percent(step.allowed_mass)} allowed{why}"
 
 
@@ -62,13 +63,29 @@ def reason(backtrack: Backtrack) -> str:
     return "refused by a rule" if backtrack.reason == "rule" else "a dead end"
 
 
+def sentences(trace: Trace) -> list[list[Draft]]:
+    """The drafts of each sentence."""
+    by_position = itertools.groupby(trace.drafts, key=lambda draft: draft.position)
+    return [list(drafts) for _, drafts in by_position]
+
+
+def verdict(draft: Draft) -> str:
+    brings = [f"brings in {', '.join(draft.required)}"] if draft.required else []
+    return visible("; ".join([f"surprise {draft.surprise:.2f}", *brings, *draft.faults]))
+
+
 def outcome(trace: Trace) -> str:
     ending = {
         "stop": "ended by the model",
         "length": "reached the token limit",
         "refused": "refused",
     }[trace.finish_reason]
-    return f"{ending}, {'complete' if trace.is_complete else 'not complete'}"
+    if trace.finish_reason == "stop" and trace.steps and trace.steps[-1].text:
+        ending = "ended by a stop string"
+    elif trace.finish_reason == "stop" and trace.drafts:
+        ending = "ended"
+    hurried = ", hurried" if any(step.was_hurried for step in trace.steps) else ""
+    return f"{ending}, {'complete' if trace.is_complete else 'not complete'}{hurried}"
 
 
 def totals(trace: Trace) -> list[str]:
@@ -86,6 +103,8 @@ def totals(trace: Trace) -> list[str]:
         f"masks {_duration(work.mask_seconds)}",
         f"compiling {_duration(work.compile_seconds)}",
     ]
+    if trace.drafts:
+        counts.insert(1, counted(len(trace.drafts), "draft"))
     if work.rule_calls:
         counts.append(counted(work.rule_calls, "rule call"))
         times.append(f"rules {_duration(work.rule_seconds)}")

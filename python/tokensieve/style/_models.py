@@ -100,6 +100,8 @@ def rewritten(
     """Generate a new version of `text`: greedily, and with room to suit it, unless told."""
     chosen: dict[str, Any] = {
         "temperature": 0,
+        # A rewrite takes its facts from the text before it, and needs no leading to them.
+        "drafts": 0,
         "max_new_tokens": 2 * count_tokens(sampler, text) + 32,
     }
     chosen |= {name: value for name, value in options.items() if value is not None}

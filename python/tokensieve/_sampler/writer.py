@@ -22,8 +22,8 @@ from .task import Task
 from .tree import Prefix
 
 
-class Draft:
-    """All that a search asks about a prefix. The beams of one search share a draft."""
+class Writer:
+    """All that a search asks about a prefix. The beams of one search share a writer."""
 
     def __init__(self, task: Task, number: int = 0) -> None:
         """`number` says which of the task's texts this is."""
@@ -32,7 +32,7 @@ class Draft:
         self._counts = Counts(
             prompt_tokens=len(task.prompt), compile_seconds=0.0 if number else task.compile_seconds
         )
-        self.scorer = Scorer(task, self._counts, _seed_of(task.settings.seed, number))
+        self.scorer = Scorer(task, self._counts, seed_of(task.settings.seed, number))
         self.recorder = Recorder(task, self._counts, self.scorer)
 
     def logits(self, prefixes: Sequence[Prefix]) -> Asking[torch.Tensor]:
@@ -53,10 +53,10 @@ class Draft:
         lexicon = self.task.lexicon
         spelt = lexicon.spell([token], Spelt(prefix.piece, prefix.pending, prefix.has_text))
         started = time.perf_counter()
-        matcher = _advanced(prefix.matcher, token)
-        matcher_without_budget = _advanced(prefix.matcher_without_budget, token)
+        matcher = advanced(prefix.matcher, token)
+        matcher_without_budget = advanced(prefix.matcher_without_budget, token)
         self._counts.mask_seconds += time.perf_counter() - started
-        return Prefix(
+        child = Prefix(
             parent=prefix,
             token=token,
             depth=prefix.depth + 1,
@@ -67,6 +67,20 @@ class Draft:
             matcher=matcher,
             matcher_without_budget=matcher_without_budget,
         )
+        child.has_stopped = self._meets_stop_string(child) and self._is_whole(child)
+        return child
+
+    def _meets_stop_string(self, prefix: Prefix) -> bool:
+        """Whether a stop string ends within the last token."""
+        for stop in self._settings.stop_strings:
+            reach = len(prefix.piece) + len(stop) - 1
+            if prefix.piece and stop in prefix.tail(reach)[-reach:]:
+                return True
+        return False
+
+    def _is_whole(self, prefix: Prefix) -> bool:
+        is_accepted = prefix.matcher is None or prefix.matcher.is_accepting
+        return is_accepted and self._ask_rules(prefix, finished=True)
 
     def result(
         self, prefix: Prefix, backtracks: Sequence[Backtrack] = (), score: float | None = None
@@ -82,12 +96,15 @@ class Draft:
 
     def rules_allow(self, prefix: Prefix) -> bool:
         """Whether the rules let the last token of `prefix` stand."""
+        if prefix.has_stopped:
+            return True
         if self._must_be_whole(prefix):
             return self._ask_rules(prefix, finished=True)
         return not prefix.piece or self._ask_rules(prefix, finished=False)
 
     def _must_be_whole(self, prefix: Prefix) -> bool:
-        return prefix.has_ended or (self._settings.budget and self.task.is_over(prefix))
+        has_stopped = prefix.has_ended or prefix.has_stopped
+        return has_stopped or (self._settings.budget and self.task.is_over(prefix))
 
     def _ask_rules(self, prefix: Prefix, *, finished: bool) -> bool:
         if not self._settings.rules:
@@ -103,7 +120,7 @@ class Draft:
         return True
 
 
-def _seed_of(seed: int | None, number: int) -> int | None:
+def seed_of(seed: int | None, number: int) -> int | None:
     """Later texts get unrelated seeds: `seed + number` would repeat the texts of the next seed."""
     if seed is None or number == 0:
         return seed
@@ -112,7 +129,7 @@ def _seed_of(seed: int | None, number: int) -> int | None:
     )
 
 
-def _advanced(matcher: Matcher | None, token: int) -> Matcher | None:
+def advanced(matcher: Matcher | None, token: int) -> Matcher | None:
     if matcher is None:
         return None
     fork = matcher.fork()

@@ -1,0 +1,79 @@
+"""The drafts of one sentence: a beam search whose beams are sampled, and led to owed phrases.
+
+A draft that has paid a phrase is nearly always less likely than one that hasn't. So drafts stand
+in banks by how many they have paid, and the best of a bank goes before the lesser ones of another.
+"""
+
+from collections import Counter
+
+from ..driver import Asking
+from .faults import Fault
+from .growing import Grower, View
+from .lines import Line
+from .pace import reward
+
+_LONGEST = 64
+_USUAL_LENGTH = 14
+_PATIENCE = 4
+_SAMPLES = 2
+_RANK_COST = 1.5
+_TOKEN_REWARD = 0.5
+
+
+class Contest:
+    def __init__(self, grower: Grower, start: Line, width: int) -> None:
+        self._grower = grower
+        self._start = start
+        self._width = width
+        self._due = start.progress.phrases_due
+
+    def run(self, view: View) -> Asking[list[Line]]:
+        """The best whole drafts, best first."""
+        lines, views, waited = [self._start], [view], 0
+        whole: list[Line] = []
+        while True:
+            samples = max(_SAMPLES, self._width // len(lines))
+            pairs = zip(lines, views, strict=True)
+            grown = [longer for pair in pairs for longer in self._grower.grown(*pair, samples)]
+            whole = self._best([*whole, *(line for line in grown if line.is_whole)])
+            lines = self._survivors([line for line in grown if not line.is_whole])
+            if not lines or lines[0].length == _LONGEST:
+                return whole or lines[:1]
+            if whole and self._will_do(whole[0]):
+                waited = 0 if whole[0].length == lines[0].length else waited + 1
+                if waited == _PATIENCE or max(map(self.merit, lines)) < self.merit(whole[0]):
+                    return whole
+            views = yield from self._grower.views(lines)
+
+    def merit(self, line: Line) -> float:
+        """It compares drafts of any lengths."""
+        fluency = -line.surprise / line.length * _USUAL_LENGTH
+        # The likeliest sentence is one that says next to nothing.
+        substance = _TOKEN_REWARD * min(line.length, _USUAL_LENGTH)
+        return fluency + substance + reward(self._paid(line), self._due) - line.penalty
+
+    def _will_do(self, line: Line) -> bool:
+        return self._paid(line) >= round(self._due) and Fault.UNLIKELY_ENDING not in line.faults
+
+    def _paid(self, line: Line) -> int:
+        return len(self._start.progress.owed) - len(line.progress.owed) + bool(line.lead)
+
+    def _best(self, whole: list[Line]) -> list[Line]:
+        best: dict[str, Line] = {}
+        for line in sorted(whole, key=self.merit, reverse=True):
+            best.setdefault(line.text, line)
+        return list(best.values())[: self._width]
+
+    def _survivors(self, lines: list[Line]) -> list[Line]:
+        """The best of some equally long drafts."""
+        ahead: Counter[int] = Counter()
+        standings = {line: self._standing(line) for line in lines}
+        for line in sorted(lines, key=standings.__getitem__, reverse=True):
+            standings[line] -= _RANK_COST * ahead[self._paid(line)]
+            ahead[self._paid(line)] += 1
+        return sorted(lines, key=standings.__getitem__, reverse=True)[: self._width]
+
+    def _standing(self, line: Line) -> float:
+        # Early in a sentence, a draft that has not paid may still find a better place.
+        urgency = min(1.0, line.length / _USUAL_LENGTH)
+        return reward(self._paid(line), self._due, urgency) - line.surprise - line.penalty

@@ -1,0 +1,132 @@
+"""The ways on from a draft that are worth a look, each judged."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+
+from ..._core import Matcher
+from ..driver import Asking
+from ..spelling import tokens_of
+from ..tree import Prefix, Scores, Tokens
+from ..writer import Writer, advanced
+from .faults import Fault, Reader
+from .leads import Leads
+from .lines import Line
+from .pace import Progress, tally_of
+
+_LEADS_OFFERED = 2
+_STRAIN_FROM = 5.0
+_UNLIKELY_ENDING = -math.log(0.03)
+_HOPELESS_ENDING = -math.log(0.001)
+_WORDS_A_PHRASE = 4
+
+_MARKS = ".!?。！？"
+_TITLES = "".join(rf"(?<!\b{title})" for title in ("Mr", "Mrs", "Ms", "Dr", "St"))
+_END = re.compile(rf"""{_TITLES}(?<!\d)[.!?…]["”’')]*\Z""")
+_SURE_END = re.compile(r"[。！？][」』”）]*\Z|\n\s*\Z")
+
+
+class View(NamedTuple):
+    """What the model makes of the token after a draft."""
+
+    scores: Scores
+    log_probabilities: torch.Tensor
+    """Before the mask, and at a temperature of 1."""
+
+
+class Grower:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._task = task = writer.task
+        self._leads = Leads(task)
+        marks = (tokens_of(mark, task.tokenizer, task.lexicon, first=False) for mark in _MARKS)
+        self._marks = [tokens[0] for tokens in marks if tokens and len(tokens) == 1]
+        self._space = tokens_of(" ", task.tokenizer, task.lexicon, first=False) or ()
+        tally = tally_of(task)
+        self.first = Line(task.root, self._progress(task.root, tally), tally)
+        """An empty draft of the first sentence."""
+        self.reader = Reader(self.first.progress.owed)
+
+    def views(self, lines: list[Line]) -> Asking[list[View]]:
+        logits = yield from self._writer.logits([line.prefix for line in lines])
+        scorer, views = self._writer.scorer, []
+        for line, raw in zip(lines, logits, strict=True):
+            row = scorer.penalised(line.prefix, raw)
+            views.append(View(scorer.score(line.prefix, row, penalise=False), row.log_softmax(0)))
+        return views
+
+    def grown(self, line: Line, view: View, samples: int) -> Iterator[Line]:
+        """`line` with one more token, in each way that the rules allow."""
+        for token, *lead in self._proposals(line, view, samples):
+            prefix = self._writer.extend(line.prefix, token)
+            if not self._writer.rules_allow(prefix):
+                continue
+            surprise = -float(view.log_probabilities[token])
+            is_own = line.tally is line.prefix.matcher
+            tally = prefix.matcher if is_own else advanced(line.tally, token)
+            longer = Line(
+                prefix,
+                self._progress(prefix, tally),
+                tally,
+                before=line,
+                scores=view.scores,
+                text=line.text + prefix.piece,
+                length=line.length + 1,
+                surprise=line.surprise + surprise,
+                strain=line.strain + max(0.0, surprise - _STRAIN_FROM),
+                lead=tuple(lead),
+            )
+            self._judge(longer, surprise)
+            yield longer
+
+    def _progress(self, prefix: Prefix, tally: Matcher | None) -> Progress:
+        settings = self._task.settings
+        left = settings.max_new_tokens - prefix.depth if settings.budget else math.inf
+        return Progress.of(tally, left)
+
+    def _proposals(self, line: Line, view: View, samples: int) -> list[Tokens]:
+        """Each is a token, or all the tokens of an owed phrase."""
+        logits = view.scores.logits
+        if line.lead and logits[line.lead[0]] > -math.inf:
+            return [line.lead]
+        tokens = self._writer.scorer.draw_several(logits, samples)
+        if not line.length:  # Whether the text ends here has been settled.
+            tokens = [token for token in tokens if token not in self._task.lexicon.end_tokens]
+        elif self._marks:
+            mark = self._marks[int(logits[self._marks].argmax())]
+            if logits[mark] > -math.inf and -view.log_probabilities[mark] < _HOPELESS_ENDING:
+                tokens.append(mark)
+        leads = self._leads.likeliest(line.prefix, line.progress.owed, logits, _LEADS_OFFERED)
+        return list(dict.fromkeys([*((token,) for token in tokens), *leads]))
+
+    def _judge(self, line: Line, last_surprise: float) -> None:
+        prefix, faults = line.prefix, []
+        is_closed = prefix.has_ended or prefix.has_stopped
+        if not line.lead and any(map(str.isalnum, line.text)):
+            looks_whole = bool(_END.search(line.text))
+            line.is_whole = bool(_SURE_END.search(line.text)) or (
+                looks_whole and self._pauses(line)
+            )
+            if looks_whole and not line.is_whole:
+                faults.append(Fault.CUT_OFF)
+        if self._task.is_over(prefix) and not line.is_whole:
+            line.is_whole = True
+            faults += [] if is_closed else [Fault.CUT_OFF]
+        if line.is_whole and last_surprise > _UNLIKELY_ENDING:
+            faults.append(Fault.UNLIKELY_ENDING)
+        if line.is_whole and not (is_closed or line.is_accepted):
+            needed = _WORDS_A_PHRASE * (1 + len(line.progress.owed))
+            faults += [Fault.LITTLE_ROOM] if line.progress.room < needed else []
+        line.faults = (*faults, *self.reader.faults(line.text, is_whole=line.is_whole))
+
+    def _pauses(self, line: Line) -> bool:
+        """Where no sentence may end, a full stop is still allowed as the start of an ellipsis."""
+        matcher = line.prefix.matcher
+        return (
+            matcher is None
+            or matcher.is_accepting
+            or matcher.validate(self._space) == len(self._space)
+        )
