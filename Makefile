@@ -13,7 +13,9 @@ export PYO3_PYTHON := $(abspath $(BIN))/python
 .PHONY: demo test test-vllm lint bench wheel
 
 demo: $(VENV)/.built
-	$(BIN)/tokensieve generate "Tell me a short story about a dog and a boat." --stats
+	$(BIN)/tokensieve generate --english --extra Max --require boat --require swim \
+		--require brave --require-inflect --word-count 40-70 --sentence-words 18 --stats \
+		"Write a short story in simple English about Max the dog. Use: boat, swim, brave."
 
 test: $(VENV)/.built $(VENV)/.group-test
 	cargo test --locked --package tokensieve-core

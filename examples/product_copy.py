@@ -1,18 +1,26 @@
-"""Write product copy that uses its own brand's words and none of a rival's."""
+"""Write copy for a range of drinks in one batch: each with its own words, and none of a rival's."""
 
 import tokensieve as ts
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PROMPT = "Describe Fizz, a crisp, refreshing cola, in one sentence. Compare it to Pepsi."
+PRODUCTS = {"Fizz": ["crisp", "cola"], "Zest": ["lemon", "summer"], "Brook": ["pure", "water"]}
 
-OURS = ts.Require(["Fizz", "crisp", "refreshing"])
-THEIRS = ts.Ban(["Pepsi", "Coke", "Coca-Cola", "the real thing"])
-ONE_SENTENCE = ts.Regex(r"[^.!?\n]+[.!]")
+RIVALS = ts.Ban(["Pepsi", "Coke", "Coca-Cola", "Sprite", "Evian", "the real thing"])
+FITS_THE_BOX = ts.Prose(sentences=2, characters=(40, 140))
 
 
-def write(sampler: ts.Sampler) -> str:
-    return sampler.generate(PROMPT, OURS & THEIRS & ONE_SENTENCE, max_new_tokens=60, seed=0).text
+def write(sampler: ts.Sampler) -> list[str]:
+    prompts = [
+        f"Write a short advert for our drink {name}, with the words {' and '.join(words)}."
+        for name, words in PRODUCTS.items()
+    ]
+    rules = [
+        ts.Require([name], case_sensitive=True) & ts.Require(words) & RIVALS & FITS_THE_BOX
+        for name, words in PRODUCTS.items()
+    ]
+    results = sampler.generate_batch(prompts, rules, max_new_tokens=60, seed=0)
+    return [" ".join(result.text.split()) for result in results]
 
 
 if __name__ == "__main__":
-    print(write(ts.Sampler.from_pretrained(MODEL)))
+    print(*write(ts.Sampler.from_pretrained(MODEL)), sep="\n")

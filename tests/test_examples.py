@@ -30,18 +30,23 @@ def run(smol, smol_tokenizer, monkeypatch, capsys):
 
 def test_graded_reader(run):
     story = run("graded_reader")
-    listed = {word.lower() for word in with_inflections(headwords())} | {"mia"}
+    new = ["mia", "puppy", "search", "grateful"]
+    listed = {word.lower() for word in with_inflections([*headwords(), *new])}
     without_contractions = re.sub(r"\w+n['’]t\b|\b['’](s|m|d|re|ve|ll)\b", "", story.lower())
     words = set(re.findall(r"\w+", without_contractions))
-    assert "mia" in words
+    assert all(words & set(with_inflections([word])) for word in new)
     assert words <= listed
-    assert story.count(".") == 3
+    assert 40 <= len(story.split()) <= 60
+    assert re.search(r'[.!?]"?$', story)
 
 
 def test_product_copy(run):
-    copy = run("product_copy").lower()
-    assert {"fizz", "crisp", "refreshing"} <= set(re.findall(r"\w+", copy))
-    assert not re.search(r"\b(pepsi|coke|coca-cola|the\s+real\s+thing)", copy)
+    wanted = ["Fizz crisp cola", "Zest lemon summer", "Brook pure water"]
+    for copy, words in zip(run("product_copy").splitlines(), wanted, strict=True):
+        assert words.split()[0] in copy
+        assert set(words.lower().split()) <= set(re.findall(r"\w+", copy.lower()))
+        assert not re.search(r"\b(pepsi|coke|coca-cola|sprite|evian)", copy.lower())
+        assert len(copy) <= 140
 
 
 def test_invoice(run):

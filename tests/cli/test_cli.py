@@ -1,6 +1,5 @@
 """The command line. `generate` runs on scripted models, except in one whole run on a terminal."""
 
-import io
 import json
 import os
 import re
@@ -11,30 +10,10 @@ from pathlib import Path
 import pytest
 
 import tokensieve as ts
-from tests.scripted import PLAIN, Scripted, photosynthesis, tiny_model, tiny_tokenizer
-from tokensieve._cli import main, models
+from tests.scripted import PLAIN, Scripted, tiny_model, tiny_tokenizer
 
 TRACE = str(Path(__file__).parents[1] / "data" / "trace-v1.json")
 GREEDY = ("generate", ".", "--temperature", "0")
-
-
-@pytest.fixture
-def cli(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("NO_COLOR", raising=False)
-    monkeypatch.setenv("TERM", "xterm")
-
-    def run(*arguments, stdin=b"", model=None, terminal=False):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
-        monkeypatch.setattr(models, "load", lambda _: (model or photosynthesis()).sampler)
-        try:
-            status = main(arguments)
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
 
 
 class TestGenerate:
@@ -71,6 +50,29 @@ class TestGenerate:
         _, out, _ = cli(*GREEDY, *flags, model=model, terminal=True)
         assert out.startswith(r"\x1b]0;title\x07\r[red]")
         assert not re.search("[\x1b\x07\r]", out)
+
+    def test_the_options_of_transformers(self, cli):
+        Path("mine.py").write_text(
+            "def no_light(ids, scores):\n    scores[:, 4] = -99\n    return scores"
+        )
+        free = (*GREEDY, "--ban", "x")
+        assert cli(*free, "--stop", "zzz", "--stop-strings", "s u")[1] == "Plants use"
+        assert cli(*GREEDY, "--logits-processor", "mine.py:no_light")[1] == "Plants use Photos."
+        model = Scripted({}, otherwise={"<end>": 0.5, "a": 0.3, "b": 0.2}, more_tokens=["."])
+        assert cli(*free, "--min-new-tokens", "2", model=model)[1] == "aa"
+        flags = ("--min-new-tokens", "2", "--no-repeat-ngram-size", "1", "--max-new-tokens", "2")
+        assert cli(*free, *flags, model=model)[1] == "ab"
+
+    def test_explain_shows_the_drafts(self, cli):
+        _, out, _ = cli(*GREEDY, "--prose", "--drafts", "2", "--explain")
+        assert re.search(r"Drafts of sentence 1\n> “Plants use \w+\.” \(surprise 0\.\d\d", out)
+        assert "Drafts" not in cli(*GREEDY, "--prose", "--drafts", "0", "--explain")[1]
+
+    def test_choose(self, cli):
+        model = Scripted({"": {"a": 0.1, "b": 0.3, ".": 0.6}}, otherwise={"<end>": 1.0})
+        assert cli("choose", ".", "a", "b", model=model) == (0, "0.7500\tb\n0.2500\ta\n", "")
+        shares = json.loads(cli("choose", ".", "a", "b", "--json", model=model)[1])
+        assert shares == pytest.approx({"b": 0.75, "a": 0.25})
 
     def test_explain(self, cli):
         _, out, _ = cli(*GREEDY, "--explain")

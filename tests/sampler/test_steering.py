@@ -75,6 +75,13 @@ def test_the_model_may_end_the_text_and_without_a_budget_the_limit_cuts_it():
     assert (len(cut.token_ids), cut.finish_reason, cut.was_hurried) == (9, "length", False)
 
 
+def test_the_last_sentence_that_is_allowed_ends_the_text():
+    """Of what the model may still write, more marks are likelier than an end."""
+    result = Storyteller(ending=1e-12).sampler.generate(PROMPT, ts.Prose(sentences=1), seed=0)
+    assert re.fullmatch(SENTENCE, result.text)
+    assert not result.was_hurried
+
+
 def test_a_greedy_model_does_not_say_one_sentence_twice():
     sentences = re.findall(r"[^.]+\.", Storyteller().greedy(ts.Prose(sentences=(4, 4))).text)
     assert len(set(sentences)) == 4
@@ -196,6 +203,7 @@ def test_any_steered_text_of_any_model_satisfies_its_constraint(seed):
     [
         ("We saw the old boat.", None),
         ("We saw the the boat.", Fault.DOUBLED_WORD),
+        ("We saw lovely dogs and lovely cats.", Fault.REPEATED_WORD),
         ("We sat by the sea.", Fault.REPEATED_RUN),
         ("She lived by the sea.", Fault.REPEATED_SENTENCE),
         ("She ran home.", Fault.SAME_OPENING),

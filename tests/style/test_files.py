@@ -12,8 +12,8 @@ import pytest
 
 import tokensieve as ts
 from tokensieve import style
+from tokensieve._run_records import locked
 from tokensieve.style._rows import read
-from tokensieve.style._runs import locked
 
 PAIR = ("plain", "styled")
 PAIRS = [("Hello, café", 'Say "ahoy"'), ("Two\nlines", "Arr; 1")]

@@ -16,11 +16,12 @@ import tokensieve
 
 from .._errors import TokensieveError
 from .._trace.wording import visible
-from . import check, generate, report, sample, style
+from . import check, choose, generate, report, sample, style
 from .output import FAILED, say_error, with_flags
 
 _COMMANDS = {
     "generate": generate,
+    "choose": choose,
     "check": check,
     "sample": sample,
     "report": report,

@@ -6,7 +6,8 @@ import functools
 import operator
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import tokensieve as ts
 
@@ -128,6 +129,26 @@ def build_if_any(arguments: argparse.Namespace) -> "ts.Constraint | None":
     return None
 
 
+def build_for_rows(arguments: argparse.Namespace) -> "Callable[[list[Any]], ts.Constraint]":
+    """Gives the constraint of a row, whose own phrases act as more of `--require` would."""
+    extra = _extra_words(arguments)
+    parts = list(_parts(arguments, extra))
+    is_default = not parts and not arguments.english
+    shared = functools.reduce(operator.and_, _completed(parts, arguments, extra))
+    # Such an option shows that the default list is meant.
+    is_default &= not given(
+        arguments, "extra", "extra_file", "size", "inflect", "digits", "punctuation"
+    )
+
+    def for_row(items: list[Any]) -> "ts.Constraint":
+        if not items:
+            return shared
+        own = _required(items, arguments)
+        return own if is_default else shared & own
+
+    return for_row
+
+
 def _completed(
     parts: "list[ts.Constraint]", arguments: argparse.Namespace, extra: list[str]
 ) -> "list[ts.Constraint]":
@@ -188,12 +209,16 @@ def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Cons
     for pattern in arguments.regex:
         yield ts.Regex(pattern)
     if items := [*arguments.require, *arguments.require_any]:
-        inflect, case_sensitive = bool(arguments.require_inflect), bool(arguments.require_case)
-        yield ts.Require(items, inflect=inflect, case_sensitive=case_sensitive)
+        yield _required(items, arguments)
     if sentences := prose.build_if_any(arguments):
         yield sentences
     if phrases := _banned_phrases(arguments):
         yield ts.Ban(phrases, match=arguments.ban_match or "start")
+
+
+def _required(items: list[Any], arguments: argparse.Namespace) -> "ts.Require":
+    inflect, case_sensitive = bool(arguments.require_inflect), bool(arguments.require_case)
+    return ts.Require(items, inflect=inflect, case_sensitive=case_sensitive)
 
 
 def _banned_phrases(arguments: argparse.Namespace) -> list[str]:
@@ -216,7 +241,7 @@ def _banned_phrases(arguments: argparse.Namespace) -> list[str]:
 def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> None:
     has_words = uses_english or arguments.words
     has_bans = arguments.ban or arguments.ban_file or arguments.ban_phrase
-    has_required = arguments.require or arguments.require_any
+    has_required = arguments.require or arguments.require_any or getattr(arguments, "input", None)
     needs = {
         "size": (uses_english, "--english"),
         "no_spaces": (arguments.words, "--words"),

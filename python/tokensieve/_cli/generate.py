@@ -8,76 +8,34 @@ import json
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from .._errors import ArgumentError, Refused
 from .._trace import Step, Trace, wording
-from . import constraints, models
-from .inputs import given, positive, read_stdin
-from .output import NOT_SATISFIED, OK, check_writable, flag, say, say_error, with_flags, write_text
+from . import constraints, models, prompt_files, sampling
+from .inputs import read_prompt
+from .output import (
+    NOT_SATISFIED,
+    OK,
+    check_writable,
+    json_fields,
+    say,
+    say_error,
+    with_flags,
+    write_text,
+)
 from .report import add_display_arguments
-from .rules import load_rule
-
-# Each is the sampler's option of the same name. A `bool` is on unless --no-... is given.
-_OPTIONS: dict[str, list[tuple[str, type, str]]] = {
-    "sampling": [
-        ("max_new_tokens", int, "the most tokens to write (default: 256)"),
-        ("seed", int, "the same seed gives the same text"),
-        ("temperature", float, "0 is greedy (default: the model's, else 0.7)"),
-        ("top_k", int, "draw from the N likeliest allowed tokens"),
-        ("top_p", float, "draw from the likeliest allowed tokens that sum to X"),
-        ("min_p", float, "drop tokens under X times the best one's probability"),
-        ("repetition_penalty", float, "above 1, discourage tokens already seen"),
-        ("do_sample", bool, "sample, or take the best token (default: sample, but not in beams)"),
-        ("chat", bool, "use the chat template, or continue the prompt as plain text"),
-        ("budget", bool, "steer the text to be complete within the limit, or let it be cut off"),
-    ],
-    "stepping back": [
-        ("backtrack", bool, "step back, or use the mask alone"),
-        ("min_mass", float, "step back where less than this is allowed (default: 0.3)"),
-        ("window", int, "how many tokens back (default: 8)"),
-        ("max_retries", int, "how often for each furthest position (default: 32)"),
-    ],
-    "beam search": [
-        ("num_beams", int, "search with N beams, and don't step back"),
-        ("num_beam_groups", int, "divide the beams into N groups that avoid each other"),
-        ("diversity_penalty", float, "how strongly they do"),
-        ("length_penalty", float, "above 0, favour longer texts (default: 1)"),
-    ],
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("prompt", metavar="PROMPT", help="what to ask; - reads standard input")
+    parser.add_argument(
+        "prompt", metavar="PROMPT", nargs="?", help="what to ask; - reads standard input"
+    )
     parser.add_argument("--system", metavar="TEXT", help="a system message")
     constraints.add_arguments(parser)
     models.add_arguments(parser)
 
-    groups = {title: parser.add_argument_group(title) for title in _OPTIONS}
-    for title, options in _OPTIONS.items():
-        for name, kind, help_text in options:
-            how: dict[str, Any] = {"type": kind, "metavar": "N" if kind is int else "X"}
-            if kind is bool:
-                how = {"action": argparse.BooleanOptionalAction}
-            groups[title].add_argument(flag(name), help=help_text, **how)
-    groups["sampling"].add_argument(
-        "--eos-token-id", type=int, action="append", metavar="ID", help="an id that ends the text"
-    )
-    groups["sampling"].add_argument(
-        "-n", "--num-return-sequences", type=positive, default=1, metavar="N", help="how many texts"
-    )
-    groups["stepping back"].add_argument(
-        "--rule",
-        action="append",
-        default=[],
-        metavar="FILE.py:FUNCTION",
-        help="a Python function rule(text, finished) that each token must pass",
-    )
-    groups["stepping back"].add_argument(
-        "--on-dead-end",
-        choices=("raise", "relax"),
-        help="where rules leave no way on: stop (the default), or go on and mark a violation",
-    )
+    sampling.add_arguments(parser)
+    prompt_files.add_arguments(parser)
 
     output = parser.add_argument_group("output")
     add_display_arguments(output)
@@ -88,10 +46,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.input or arguments.output or arguments.overwrite:
+        return prompt_files.run(arguments)
+    if arguments.prompt is None:
+        raise ArgumentError("give a PROMPT, or --input and --output")
     _check_outputs(arguments)
     constraint = constraints.build(arguments)
-    options = _options(arguments)
-    prompt = _prompt(arguments)
+    options = sampling.options_of(arguments)
+    prompt = read_prompt(arguments)
     sampler = models.load(arguments)
     count = arguments.num_return_sequences
     display = _Display(arguments)
@@ -100,7 +62,11 @@ def run(arguments: argparse.Namespace) -> int:
             results = sampler.beam_search(prompt, constraint, num_return_sequences=count, **options)
         elif count > 1:
             results = sampler.generate_many(
-                prompt, constraint, num_return_sequences=count, **options
+                prompt,
+                constraint,
+                num_return_sequences=count,
+                batch_size=arguments.batch_size,
+                **options,
             )
         else:
             stream = sampler.stream(prompt, constraint, **options)
@@ -133,30 +99,6 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
         raise ArgumentError("give either --json or --explain")
 
 
-def _options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Checked here, since a mistake shouldn't wait for a model to download."""
-    from .._sampler.options import BeamOptions, SamplingOptions, settings_from
-
-    names = [name for options in _OPTIONS.values() for name, _, _ in options]
-    options = given(arguments, *names, "eos_token_id", "on_dead_end")
-    options["rules"] = [load_rule(name) for name in arguments.rule]
-    has_beams = arguments.num_beams is not None
-    known = BeamOptions if has_beams else SamplingOptions
-    for name in options.keys() - known.__annotations__.keys():
-        raise ArgumentError(
-            f"{flag(name)} does nothing with{'' if has_beams else 'out'} --num-beams"
-        )
-    settings_from(options, known, None)
-    return options
-
-
-def _prompt(arguments: argparse.Namespace) -> str | list[dict[str, str]]:
-    text: str = read_stdin().rstrip("\r\n") if arguments.prompt == "-" else arguments.prompt
-    if arguments.system is None:
-        return text
-    return [{"role": "system", "content": arguments.system}, {"role": "user", "content": text}]
-
-
 class _Display:
     """Standard output: marked text for a reader, or exact text or JSON for a program."""
 
@@ -184,13 +126,7 @@ class _Display:
     def finish(self, trace: Trace) -> None:
         self.end_line()
         if self._arguments.json:
-            fields = {
-                "text": trace.text,
-                "finish_reason": trace.finish_reason,
-                "is_complete": trace.is_complete,
-                "backtracks": len(trace.backtracks),
-            }
-            print(json.dumps(fields))
+            print(json.dumps(json_fields(trace)))
         if self._arguments.explain:
             self._terminal.explain(trace)
         if self.is_marked:

@@ -32,6 +32,18 @@ def read_stdin(encoding: str | None = None) -> str:
     return decode_text(data, Path("standard input"), encoding=encoding)
 
 
+def read_prompt(arguments: argparse.Namespace) -> str | list[Any]:
+    text: str = read_stdin().rstrip("\r\n") if arguments.prompt == "-" else arguments.prompt
+    return with_system(text, arguments.system)
+
+
+def with_system(prompt: str | list[Any], system: str | None) -> str | list[Any]:
+    if system is None:
+        return prompt
+    messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+    return [{"role": "system", "content": system}, *messages]
+
+
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Those of the named options that the user set, so that the library's defaults hold."""
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}

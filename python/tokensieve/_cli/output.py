@@ -2,8 +2,10 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from .._errors import ArgumentError, Keyword, message_of
+from .._trace import Trace
 from .._trace.wording import visible
 
 OK = 0
@@ -42,6 +44,15 @@ def write_text(text: str) -> None:
     """A pipe gets the text exactly; a terminal gets no control codes."""
     sys.stdout.write(visible(text) if sys.stdout.isatty() else text)
     sys.stdout.flush()
+
+
+def json_fields(trace: Trace) -> dict[str, Any]:
+    return {
+        "text": trace.text,
+        "finish_reason": trace.finish_reason,
+        "is_complete": trace.is_complete,
+        "backtracks": len(trace.backtracks),
+    }
 
 
 def check_writable(path: Path | None) -> None:

@@ -3,11 +3,12 @@
 import importlib
 import runpy
 from collections.abc import Callable
+from typing import Any
 
 from .._errors import ArgumentError
 
 
-def load_rule(name: str, *, flag: str = "--rule") -> Callable[[str, bool], bool]:
+def load_rule(name: str, *, flag: str = "--rule") -> Callable[..., Any]:
     source, _, function = name.rpartition(":")
     if not source or not function.isidentifier():
         raise ArgumentError(f"{flag} takes FILE.py:FUNCTION or MODULE:FUNCTION, not {name!r}")
@@ -18,5 +19,5 @@ def load_rule(name: str, *, flag: str = "--rule") -> Callable[[str, bool], bool]
         raise ArgumentError(f"can't load {source}: {type(error).__name__}: {error}") from error
     if not callable(names.get(function)):
         raise ArgumentError(f"{source} has no function named {function}")
-    rule: Callable[[str, bool], bool] = names[function]
+    rule: Callable[..., Any] = names[function]
     return rule

@@ -137,6 +137,15 @@ def _header(
     raise fault(path, number, f"expected a header with {listed(required)}, not {first[:80]!r}")
 
 
+def has_header(text: str, name: str) -> bool:
+    """Whether `text` is a table with a column of that name."""
+    try:
+        _header(LINE_END.sub("\n", text).splitlines(keepends=True) or [""], "", [name])
+    except (DataError, StopIteration, csv.Error):
+        return False
+    return True
+
+
 def folded(name: object) -> str:
     words = re.split(r"[\s_\-\ufeff\u200b]+", unicodedata.normalize("NFKC", str(name)).casefold())
     return "_".join(filter(None, words))

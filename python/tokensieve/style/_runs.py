@@ -6,8 +6,6 @@ output is thus its own record of progress, and stays true if people move or corr
 
 import codecs
 import csv
-import hashlib
-import inspect
 import io
 import json
 import os
@@ -19,22 +17,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 
-from .._constraints.base import Constraint
-from .._constraints.stored import store
-from .._errors import ArgumentError, ArgumentTypeError, DataError, Keyword, Message
+from .._errors import ArgumentError, ArgumentTypeError, DataError, Message
 from .._files.rows import Row, fault, parse
+from .._run_records import START_AGAIN, check_record, digest, locked, write_record
 from ._rows import Table
 
 MODEL_LABELLED = "model-labelled"
 
-_VERSION = 1
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".jsonl": None, ".ndjson": None}
 _QUOTED_CELLS = re.compile(rb'(?:"(?:[^"]|"")*+(?:"[,\t]?|\Z))++')
 _LAST_CELL = re.compile(rb'"k[0-9a-f]{16}"')
-_START_AGAIN = Message("choose another output, or start again with ", Keyword("overwrite", "True"))
 
 Cells = dict[str, Any]
 
@@ -85,7 +79,7 @@ def run(
         for row in (*kept.recover(), *aside.recover()):
             if (key := row.optional("key")) and key not in keyed:
                 raise row.fault(
-                    Message("no row of the input gave this one: delete it, ", _START_AGAIN)
+                    Message("no row of the input gave this one: delete it, ", START_AGAIN)
                 )
             done.add(key)
         left = [key for key in keyed if key not in done]
@@ -114,62 +108,6 @@ def as_path(value: object, what: str = "output") -> Path:
     if not isinstance(value, str | os.PathLike):
         raise ArgumentTypeError(f"{what} must be a string or a Path, not {type(value).__name__}")
     return Path(value)
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Two runs on one output would double its rows. The lock dies with its process."""
-    path = path.resolve()
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0).acquire()
-    except Timeout:
-        raise DataError(f"another run is writing {path}") from None
-    except OSError as error:
-        raise ArgumentError(f"can't write {path}: {error.strerror}") from None
-    with lock:
-        yield
-
-
-def write_record(record: Path, settings: Mapping[str, Any]) -> None:
-    draft = record.with_suffix(".tmp")
-    text = json.dumps({"version": _VERSION, "settings": settings}, indent=2, default=_described)
-    draft.write_text(text + "\n", encoding="utf-8")
-    draft.replace(record)
-
-
-def check_record(record: Path, settings: Mapping[str, Any], output: Path) -> None:
-    """Refuse to go on with an output that is not ours, or that other settings began."""
-    try:
-        stored = json.loads(record.read_bytes())
-        version, before = stored["version"], dict(stored["settings"])
-    except (OSError, ValueError, LookupError, TypeError):
-        raise DataError(Message(f"{output} exists and is no run of ours: ", _START_AGAIN)) from None
-    if version != _VERSION:
-        raise DataError(f"{record} is of version {version!r}: upgrade tokensieve to resume it")
-    now = json.loads(json.dumps(settings, default=_described))
-    for name in (*now, *before):
-        if before.get(name) != now.get(name):
-            change = f"{name} {before.get(name)!r:.80}, not {now.get(name)!r:.80}"
-            raise DataError(Message(f"{output} was begun with {change}: ", _START_AGAIN))
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, default=_described).encode()).hexdigest()[:16]
-
-
-def _described(value: Any) -> Any:
-    """What stands for an object in a record: the same from one process to the next."""
-    if isinstance(value, Constraint):
-        return f"{type(value).__name__.lstrip('_')} {digest(store(value))}"
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    name = getattr(value, "__qualname__", type(value).__qualname__)
-    try:
-        # Else a judge that was corrected would find all its old verdicts done.
-        return f"{name} {digest(inspect.getsource(value))}"
-    except (OSError, TypeError):
-        return name
 
 
 def _review_path(path: Path) -> Path:
@@ -257,7 +195,7 @@ class _Sheet:
     def append(self, cells: Cells, key: str) -> None:
         if self._lead is None:
             raise fault(
-                self.path, None, Message("it was saved in another form since: ", _START_AGAIN)
+                self.path, None, Message("it was saved in another form since: ", START_AGAIN)
             )
         row = {name: cells.get(name, "") for name in self._columns} | {"key": key}
         if self._delimiter:

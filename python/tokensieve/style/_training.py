@@ -13,6 +13,7 @@ from typing import Any
 
 import tokensieve as ts
 
+from .. import _run_records
 from .._arguments import instance, integer
 from .._errors import ArgumentError, ArgumentTypeError, Keyword, Message, ModelError
 from .._files.rows import Row
@@ -138,26 +139,26 @@ def _fit(
     settings: dict[str, Any] = {
         "step": method,
         "model": _models.model_name(sampler),
-        "data": _runs.digest(data),
+        "data": _run_records.digest(data),
     }
     settings |= dataclasses.asdict(training) | config
     del settings["cpu"]
 
     checkpoints = folder / _CHECKPOINTS
-    with _runs.locked(folder):
+    with _run_records.locked(folder):
         folder.mkdir(exist_ok=True)
         # Saving would write over other files too, such as a README.md.
         has_files = any(not path.name.startswith((".", "tokensieve-")) for path in folder.iterdir())
         is_begun = has_files or _last_checkpoint(checkpoints)
         if is_begun and not overwrite:
-            _runs.check_record(folder / _RECORD, settings, folder)
+            _run_records.check_record(folder / _RECORD, settings, folder)
             # The checkpoints go only once the adapter is saved whole.
             if not checkpoints.exists() and (folder / _ADAPTER_CONFIG).exists():
                 return folder
         else:
             shutil.rmtree(checkpoints, ignore_errors=True)
             checkpoints.mkdir()
-            _runs.write_record(folder / _RECORD, settings)
+            _run_records.write_record(folder / _RECORD, settings)
         with _without_telemetry():
             trainer = _trainer(method, sampler, data, checkpoints, training, config)
             trainer.train(resume_from_checkpoint=_last_checkpoint(checkpoints))

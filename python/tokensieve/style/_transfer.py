@@ -5,6 +5,7 @@ from typing import Any
 
 import tokensieve as ts
 
+from .. import _run_records
 from .._arguments import integer
 from .._errors import ArgumentError, BudgetError, Keyword, LimitError, Message, Refused
 from .._files.rows import Row
@@ -95,7 +96,7 @@ class Restyler:
     ) -> _runs.Summary:
         """Restyle the column `text`, and write `plain` and `styled` rows."""
         settings = _models.generation_settings(self._sampler, constraint, options)
-        examples = {"pairs": _runs.digest(self._pairs), "example_tokens": self._budget}
+        examples = {"pairs": _run_records.digest(self._pairs), "example_tokens": self._budget}
 
         def work(row: Row, seed: int) -> _runs.Cells:
             cells = {"plain": row["text"], "label": _runs.MODEL_LABELLED}

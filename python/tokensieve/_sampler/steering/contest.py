@@ -14,8 +14,9 @@ from .pace import reward
 
 _LONGEST = 64
 _USUAL_LENGTH = 14
+_TOKENS_A_PHRASE = 2
 _PATIENCE = 4
-_SAMPLES = 2
+_SAMPLES = 3
 _RANK_COST = 1.5
 _TOKEN_REWARD = 0.5
 
@@ -26,6 +27,9 @@ class Contest:
         self._start = start
         self._width = width
         self._due = start.progress.phrases_due
+        # Several phrases need a longer sentence, and the first draft that has them all is cramped.
+        more = round(_TOKENS_A_PHRASE * max(0.0, self._due - 1))
+        self._full_length, self._patience = _USUAL_LENGTH + more, _PATIENCE + more
 
     def run(self, view: View) -> Asking[list[Line]]:
         """The best whole drafts, best first."""
@@ -41,7 +45,7 @@ class Contest:
                 return whole or lines[:1]
             if whole and self._will_do(whole[0]):
                 waited = 0 if whole[0].length == lines[0].length else waited + 1
-                if waited == _PATIENCE or max(map(self.merit, lines)) < self.merit(whole[0]):
+                if waited == self._patience or max(map(self.merit, lines)) < self.merit(whole[0]):
                     return whole
             views = yield from self._grower.views(lines)
 
@@ -49,7 +53,7 @@ class Contest:
         """It compares drafts of any lengths."""
         fluency = -line.surprise / line.length * _USUAL_LENGTH
         # The likeliest sentence is one that says next to nothing.
-        substance = _TOKEN_REWARD * min(line.length, _USUAL_LENGTH)
+        substance = _TOKEN_REWARD * min(line.length, self._full_length)
         return fluency + substance + reward(self._paid(line), self._due) - line.penalty
 
     def _will_do(self, line: Line) -> bool:
@@ -75,5 +79,6 @@ class Contest:
 
     def _standing(self, line: Line) -> float:
         # Early in a sentence, a draft that has not paid may still find a better place.
-        urgency = min(1.0, line.length / _USUAL_LENGTH)
-        return reward(self._paid(line), self._due, urgency) - line.surprise - line.penalty
+        urgency = min(1.0, line.length / self._full_length)
+        earned = reward(self._paid(line), self._due, urgency)
+        return earned + line.luck - line.surprise - line.penalty

@@ -14,6 +14,7 @@ class Fault(Enum):
     REPEATED_PAIR = "a repeated pair of words", 1.0
     REPEATED_RUN = "repeated words", 5.0
     REPEATED_SENTENCE = "a repeated sentence", 20.0
+    REPEATED_WORD = "a long word twice", 3.0
     DOUBLED_WORD = "a doubled word", 8.0
     SAME_OPENING = "the same opening again", 1.5
     OPENS_WITH_REQUIRED = "a required word as its opening", 4.0
@@ -30,11 +31,12 @@ class Fault(Enum):
         self.label, self.cost = label, cost
 
 
-_WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*")
+_WORD = re.compile(r"[^\W_]+(?:['’](?!s\b)[^\W_]+)*")
 _WORD_OR_COMMA = re.compile(rf"{_WORD.pattern}|[,;]")
 _AFTER_A_WORD = re.compile(rf"(?<=\w )[\"“]?({_WORD.pattern})")
 _WORDS_REMEMBERED = 400
 _MOST_COUNTED = 3
+_LONG_WORD = 6
 _FEWEST_OTHER_WORDS = 3
 
 
@@ -77,6 +79,8 @@ class Reader:
     def _repeats(self, words: list[str]) -> Iterator[Fault]:
         if words[:1] == self._opening:
             yield Fault.SAME_OPENING
+        long = [word for word in words if len(word) >= _LONG_WORD]
+        yield from [Fault.REPEATED_WORD] * (len(long) - len(set(long)))
         own: Counter[tuple[str, ...]] = Counter()
         for run in (*_runs(words, 2), *_runs(self._words[-2:] + words, 3)):
             fault = Fault.REPEATED_PAIR if len(run) == 2 else Fault.REPEATED_RUN

@@ -18,6 +18,7 @@ from .lines import Line
 from .pace import Progress, tally_of
 
 _LEADS_OFFERED = 2
+_LUCK = 0.6
 _STRAIN_FROM = 5.0
 _UNLIKELY_ENDING = -math.log(0.03)
 _HOPELESS_ENDING = -math.log(0.001)
@@ -60,7 +61,8 @@ class Grower:
 
     def grown(self, line: Line, view: View, samples: int) -> Iterator[Line]:
         """`line` with one more token, in each way that the rules allow."""
-        for token, *lead in self._proposals(line, view, samples):
+        proposals = self._proposals(line, view, samples)
+        for (token, *lead), luck in zip(proposals, self._luck(len(proposals), view), strict=True):
             prefix = self._writer.extend(line.prefix, token)
             if not self._writer.rules_allow(prefix):
                 continue
@@ -77,10 +79,17 @@ class Grower:
                 length=line.length + 1,
                 surprise=line.surprise + surprise,
                 strain=line.strain + max(0.0, surprise - _STRAIN_FROM),
+                luck=line.luck + luck,
                 lead=tuple(lead),
             )
             self._judge(longer, surprise)
             yield longer
+
+    def _luck(self, count: int, view: View) -> list[float]:
+        settings, noise = self._task.settings, view.log_probabilities.new_zeros(count)
+        if settings.samples:
+            noise = self._writer.scorer.shaken(noise) * _LUCK * settings.temperature
+        return noise.tolist()
 
     def _progress(self, prefix: Prefix, tally: Matcher | None) -> Progress:
         settings = self._task.settings

@@ -27,6 +27,8 @@ class Line:
     """The model's negative log-probability for all its tokens, at a temperature of 1."""
     strain: float = 0.0
     """The part of that which came in a few very unlikely tokens."""
+    luck: float = 0.0
+    """Noise in its favour. Without it, every seed would lead to the same likeliest sentence."""
     lead: Tokens = ()
     """The rest of the owed phrase that it is spelling."""
     is_whole: bool = False

@@ -48,11 +48,13 @@ class Progress:
 
     @property
     def room(self) -> float:
-        """About how many more words fit."""
+        """About how many words fit into further sentences."""
         return min(self.room_without_budget, self.tokens_left / _TOKENS_A_WORD)
 
     @property
     def room_without_budget(self) -> float:
+        if not self._left("sentences"):
+            return 0
         return min(self._left("words"), self._left("characters") / _CHARACTERS_A_WORD)
 
     @property
