@@ -11,7 +11,7 @@ FITS_THE_BOX = ts.Prose(sentences=2, characters=(40, 140))
 
 def write(sampler: ts.Sampler) -> list[str]:
     prompts = [
-        f"Write a short advert for our drink {name}, with the words {' and '.join(words)}."
+        f"Tell a shopper why our new drink {name} is good. Mention {' and '.join(words)}."
         for name, words in PRODUCTS.items()
     ]
     rules = [

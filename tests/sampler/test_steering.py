@@ -82,6 +82,19 @@ def test_the_last_sentence_that_is_allowed_ends_the_text():
     assert not result.was_hurried
 
 
+def test_with_no_room_for_another_sentence_an_open_quote_is_closed():
+    class Speaker(Storyteller):
+        def next_logits(self, token_ids):
+            if token_ids[1:]:
+                return super().next_logits(token_ids[1:])
+            return [0.0 if token == quote else -30.0 for token in range(len(self.tokens))]
+
+    model = Speaker()
+    (quote,) = model.tokenizer.encode('"')
+    text = model.greedy(ts.Regex('"[^"]+"'), drafts=4, max_new_tokens=16).text
+    assert re.fullmatch(f'"{STORY}"', text)
+
+
 def test_a_greedy_model_does_not_say_one_sentence_twice():
     sentences = re.findall(r"[^.]+\.", Storyteller().greedy(ts.Prose(sentences=(4, 4))).text)
     assert len(set(sentences)) == 4
@@ -210,6 +223,7 @@ def test_any_steered_text_of_any_model_satisfies_its_constraint(seed):
         ("We saw a big boat, a lake and more.", Fault.REQUIRED_LIST),
         ("We saw a big dog named Lake.", Fault.REQUIRED_AS_NAME),
         ("We saw a big dog named Mia.", None),
+        ('We all like the word "boat."', Fault.REQUIRED_QUOTED),
         ("A boat.", Fault.FRAGMENT),
         ("We saw a boat and two boats.", Fault.REQUIRED_AGAIN),
     ],

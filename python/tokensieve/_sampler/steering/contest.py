@@ -4,10 +4,10 @@ A draft that has paid a phrase is nearly always less likely than one that hasn't
 in banks by how many they have paid, and the best of a bank goes before the lesser ones of another.
 """
 
+import math
 from collections import Counter
 
 from ..driver import Asking
-from .faults import Fault
 from .growing import Grower, View
 from .lines import Line
 from .pace import reward
@@ -17,6 +17,8 @@ _USUAL_LENGTH = 14
 _TOKENS_A_PHRASE = 2
 _PATIENCE = 4
 _SAMPLES = 3
+_HOPE = 3.0
+_COST_OF_WAITING = 3.0
 _RANK_COST = 1.5
 _TOKEN_REWARD = 0.5
 
@@ -33,7 +35,7 @@ class Contest:
 
     def run(self, view: View) -> Asking[list[Line]]:
         """The best whole drafts, best first."""
-        lines, views, waited = [self._start], [view], 0
+        lines, views = [self._start], [view]
         whole: list[Line] = []
         while True:
             samples = max(_SAMPLES, self._width // len(lines))
@@ -41,12 +43,9 @@ class Contest:
             grown = [longer for pair in pairs for longer in self._grower.grown(*pair, samples)]
             whole = self._best([*whole, *(line for line in grown if line.is_whole)])
             lines = self._survivors([line for line in grown if not line.is_whole])
+            lines = [line for line in lines if not whole or self._may_win(line, whole[0])]
             if not lines or lines[0].length == _LONGEST:
                 return whole or lines[:1]
-            if whole and self._will_do(whole[0]):
-                waited = 0 if whole[0].length == lines[0].length else waited + 1
-                if waited == self._patience or max(map(self.merit, lines)) < self.merit(whole[0]):
-                    return whole
             views = yield from self._grower.views(lines)
 
     def merit(self, line: Line) -> float:
@@ -56,8 +55,15 @@ class Contest:
         substance = _TOKEN_REWARD * min(line.length, self._full_length)
         return fluency + substance + reward(self._paid(line), self._due) - line.penalty
 
-    def _will_do(self, line: Line) -> bool:
-        return self._paid(line) >= round(self._due) and Fault.UNLIKELY_ENDING not in line.faults
+    def _may_win(self, line: Line, best: Line) -> bool:
+        """The longer the best draft has waited, the better a growing one must be to go on."""
+        ahead = max(0.0, 1 - line.length / (self._full_length + self._patience))
+        unearned = max(
+            0.0, reward(math.ceil(self._due), self._due) - reward(self._paid(line), self._due)
+        )
+        hope = ahead * (unearned + _HOPE)
+        waited = (line.length - best.length) / self._patience
+        return self.merit(line) + hope > self.merit(best) + _COST_OF_WAITING * waited
 
     def _paid(self, line: Line) -> int:
         return len(self._start.progress.owed) - len(line.progress.owed) + bool(line.lead)

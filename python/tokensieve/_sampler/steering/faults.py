@@ -22,6 +22,7 @@ class Fault(Enum):
     REQUIRED_LIST = "required words in a list", 6.0
     REQUIRED_AGAIN = "a required word again", 1.5
     REQUIRED_AS_NAME = "a required word as a name", 6.0
+    REQUIRED_QUOTED = "a required word in quotes", 6.0
     FRAGMENT = "too few other words", 4.0
     UNLIKELY_ENDING = "an unlikely ending", 6.0
     CUT_OFF = "cut off", 12.0
@@ -34,6 +35,7 @@ class Fault(Enum):
 _WORD = re.compile(r"[^\W_]+(?:['’](?!s\b)[^\W_]+)*")
 _WORD_OR_COMMA = re.compile(rf"{_WORD.pattern}|[,;]")
 _AFTER_A_WORD = re.compile(rf"(?<=\w )[\"“]?({_WORD.pattern})")
+_ALONE_IN_QUOTES = re.compile(rf'["“]({_WORD.pattern})[.,!]?["”]')
 _WORDS_REMEMBERED = 400
 _MOST_COUNTED = 3
 _LONG_WORD = 6
@@ -97,6 +99,8 @@ class Reader:
         yield from [Fault.REQUIRED_AGAIN] * (len(items) - len(set(items) - self._items))
         names = (name for name in _AFTER_A_WORD.findall(sentence) if name.istitle())
         yield from (Fault.REQUIRED_AS_NAME for name in names if name.lower() in self._lower_case)
+        quoted = _ALONE_IN_QUOTES.findall(sentence.lower())
+        yield from (Fault.REQUIRED_QUOTED for word in quoted if word in self._item_of)
         parts = _WORD_OR_COMMA.findall(sentence.lower())
         shape = "".join("R" if p in self._item_of else "," if p in ",;" else "w" for p in parts)
         yield from (Fault.REQUIRED_PAIR for _ in re.finditer("R(?=R)", shape))

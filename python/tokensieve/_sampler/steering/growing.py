@@ -22,9 +22,10 @@ _LUCK = 0.6
 _STRAIN_FROM = 5.0
 _UNLIKELY_ENDING = -math.log(0.03)
 _HOPELESS_ENDING = -math.log(0.001)
-_WORDS_A_PHRASE = 4
+_WORDS_A_PHRASE = 5
 
 _MARKS = ".!?。！？"
+_CLOSERS = '"”)'
 _TITLES = "".join(rf"(?<!\b{title})" for title in ("Mr", "Mrs", "Ms", "Dr", "St"))
 _END = re.compile(rf"""{_TITLES}(?<!\d)[.!?…]["”’')]*\Z""")
 _SURE_END = re.compile(r"[。！？][」』”）]*\Z|\n\s*\Z")
@@ -43,9 +44,9 @@ class Grower:
         self._writer = writer
         self._task = task = writer.task
         self._leads = Leads(task)
-        marks = (tokens_of(mark, task.tokenizer, task.lexicon, first=False) for mark in _MARKS)
-        self._marks = [tokens[0] for tokens in marks if tokens and len(tokens) == 1]
-        self._space = tokens_of(" ", task.tokenizer, task.lexicon, first=False) or ()
+        self._marks = self._single_tokens(_MARKS)
+        self._closers = self._single_tokens(_CLOSERS)
+        self._space = self._single_tokens(" ")
         tally = tally_of(task)
         self.first = Line(task.root, self._progress(task.root, tally), tally)
         """An empty draft of the first sentence."""
@@ -62,28 +63,52 @@ class Grower:
     def grown(self, line: Line, view: View, samples: int) -> Iterator[Line]:
         """`line` with one more token, in each way that the rules allow."""
         proposals = self._proposals(line, view, samples)
-        for (token, *lead), luck in zip(proposals, self._luck(len(proposals), view), strict=True):
-            prefix = self._writer.extend(line.prefix, token)
-            if not self._writer.rules_allow(prefix):
-                continue
-            surprise = -float(view.log_probabilities[token])
-            is_own = line.tally is line.prefix.matcher
-            tally = prefix.matcher if is_own else advanced(line.tally, token)
-            longer = Line(
-                prefix,
-                self._progress(prefix, tally),
-                tally,
-                before=line,
-                scores=view.scores,
-                text=line.text + prefix.piece,
-                length=line.length + 1,
-                surprise=line.surprise + surprise,
-                strain=line.strain + max(0.0, surprise - _STRAIN_FROM),
-                luck=line.luck + luck,
-                lead=tuple(lead),
-            )
-            self._judge(longer, surprise)
-            yield longer
+        for tokens, luck in zip(proposals, self._luck(len(proposals), view), strict=True):
+            if longer := self._longer(line, view, tokens):
+                longer.luck = line.luck + luck
+                yield longer
+
+    def closed(self, line: Line, view: View) -> Line | None:
+        """`line` with the closing quote or bracket that is all it lacks, if there is one."""
+        token = self._closer(line)
+        if token is None or view.scores.logits[token] == -math.inf:
+            return None
+        return self._longer(line, view, (token,))
+
+    def _longer(self, line: Line, view: View, tokens: Tokens) -> Line | None:
+        token = tokens[0]
+        prefix = self._writer.extend(line.prefix, token)
+        if not self._writer.rules_allow(prefix):
+            return None
+        surprise = -float(view.log_probabilities[token])
+        tally = prefix.matcher if line.tally is line.prefix.matcher else advanced(line.tally, token)
+        longer = Line(
+            prefix,
+            self._progress(prefix, tally),
+            tally,
+            before=line,
+            scores=view.scores,
+            text=line.text + prefix.piece,
+            length=line.length + 1,
+            surprise=line.surprise + surprise,
+            strain=line.strain + max(0.0, surprise - _STRAIN_FROM),
+            lead=tokens[1:],
+        )
+        self._judge(longer, surprise)
+        return longer
+
+    def _closer(self, line: Line) -> int | None:
+        if line.prefix.matcher is not None and not line.is_accepted:
+            for token in self._closers:
+                fork = line.prefix.matcher.fork()
+                if fork.advance(token) and fork.is_accepting:
+                    return token
+        return None
+
+    def _single_tokens(self, characters: str) -> list[int]:
+        task = self._task
+        spelt = (tokens_of(each, task.tokenizer, task.lexicon, first=False) for each in characters)
+        return [tokens[0] for tokens in spelt if tokens and len(tokens) == 1]
 
     def _luck(self, count: int, view: View) -> list[float]:
         settings, noise = self._task.settings, view.log_probabilities.new_zeros(count)
@@ -128,7 +153,8 @@ class Grower:
             faults.append(Fault.UNLIKELY_ENDING)
         if line.is_whole and not (is_closed or line.is_accepted):
             needed = _WORDS_A_PHRASE * (1 + len(line.progress.owed))
-            faults += [Fault.LITTLE_ROOM] if line.progress.room < needed else []
+            if line.progress.room < needed and self._closer(line) is None:
+                faults.append(Fault.LITTLE_ROOM)
         line.faults = (*faults, *self.reader.faults(line.text, is_whole=line.is_whole))
 
     def _pauses(self, line: Line) -> bool:

@@ -18,8 +18,8 @@ _CHARACTERS_A_WORD = 5.5
 _WORDS_A_SENTENCE = 13
 _SHARE_FOR_PHRASES = 0.75
 
-_REWARD = 2.0
-_REWARD_WHEN_DUE = 10.0
+_REWARD = 1.0
+_REWARD_WHEN_DUE = 11.0
 
 
 class _Count(NamedTuple):
@@ -63,10 +63,14 @@ class Progress:
         length = min(_WORDS_A_SENTENCE, 0.75 * self._count("sentence_words").most)
         words, sentences = self._count("words"), self._count("sentences")
         room = _SHARE_FOR_PHRASES * (words.now + self.room) - words.now
+        ahead = min(room / length, self._left("sentences"))
+        if ahead < 2 or not self.owed:
+            return len(self.owed)
         # Once its least length is reached, the model may wish to end after any sentence.
         certain = max((words.least - words.now) / length, sentences.least - sentences.now)
-        ahead = min(room / length, self._left("sentences"), max(certain, len(self.owed)))
-        return len(self.owed) / max(1.0, ahead)
+        even = len(self.owed) / min(ahead, max(certain, len(self.owed)))
+        # The last one counts for less, as a later sentence may suit it better.
+        return max(even * 2 / 3, even - 0.5)
 
     def _count(self, unit: str) -> _Count:
         return self._counts.get(unit, _UNCOUNTED)
@@ -87,6 +91,4 @@ def tally_of(task: Task) -> Matcher | None:
 
 def reward(paid: int, due: float, urgency: float = 1.0) -> float:
     """What `paid` phrases in one sentence are worth, in nats of the model's log-probability."""
-    # The last one that is due counts for less, as a later sentence may suit it better.
-    pressing = max(due * 2 / 3, due - 0.5)
-    return _REWARD * paid + urgency * _REWARD_WHEN_DUE * min(paid, pressing)
+    return _REWARD * paid + urgency * _REWARD_WHEN_DUE * min(paid, due)

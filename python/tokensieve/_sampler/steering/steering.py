@@ -52,18 +52,22 @@ class Steering:
         if end and self._writer.scorer.draw(view.scores.logits) in self._task.lexicon.end_tokens:
             self._end(end, view, is_hurried=False)
             return True
+        closed = self._grower.closed(start, view)
+        may_finish = bool(end or closed)
         room = start.progress.room if self._prefix.depth else math.inf
-        is_for_budget = room < start.progress.room_without_budget
-        if end and (room < _SHORTEST_SENTENCE or (room < _PARAGRAPH and self._breaks(view))):
-            self._end(end, view, is_hurried=is_for_budget)
-            return True
-        contest = Contest(self._grower, start, self._task.settings.drafts or 1)
-        drafts = yield from contest.run(view)
-        if end and (not drafts or (room < _PARAGRAPH and _is_worse_than_ending(drafts[0]))):
-            self._end(end, view, is_hurried=is_for_budget and bool(drafts))
-        elif drafts:
-            self._keep((yield from self._best_to_go_on_from(drafts, contest)), start, drafts)
-        return bool(end or drafts)
+        is_late = may_finish and room < _PARAGRAPH
+        if not (is_late and (room < _SHORTEST_SENTENCE or self._breaks(view))):
+            contest = Contest(self._grower, start, self._task.settings.drafts or 1)
+            drafts = yield from contest.run(view)
+            if drafts and not (is_late and _is_worse_than_ending(drafts[0])):
+                self._keep((yield from self._best_to_go_on_from(drafts, contest)), drafts)
+                return True
+        if end:
+            self._end(end, view, is_hurried=is_late and room < start.progress.room_without_budget)
+        elif closed:
+            self._view = None
+            self._keep(closed, [])
+        return may_finish
 
     def _ended(self, view: View) -> Prefix | None:
         """The text with an end token, if it may end here."""
@@ -99,12 +103,14 @@ class Steering:
                 best, best_merit, self._view = line, merit, view
         return best
 
-    def _keep(self, kept: Line, start: Line, drafts: list[Line]) -> None:
+    def _keep(self, kept: Line, drafts: list[Line]) -> None:
         for line in kept.history():
             if line.scores is not None:
                 self._writer.recorder.record(line.prefix, line.scores, line.scores.logits)
         ranked = [kept, *(line for line in drafts if line is not kept)]
-        kept.prefix.drafts = tuple(line.recorded(start, is_kept=line is kept) for line in ranked)
+        kept.prefix.drafts = tuple(
+            each.recorded(self._start, is_kept=each is kept) for each in ranked
+        )
         self._grower.reader.read(kept.text)
         self._prefix, self._start = kept.prefix, Line(kept.prefix, kept.progress, kept.tally)
 
