@@ -92,6 +92,20 @@ def tiny_model(kind="llama", vocab_size=64, **overrides):
         "llama": ("Llama", attention),
         "sliding": ("Mistral", {**attention, "sliding_window": 4}),
         "sliding and full": ("Gemma2", {**attention, "sliding_window": 4, "head_dim": 8}),
+        "shared keys": (
+            "Gemma3nText",
+            {
+                **attention,
+                "num_hidden_layers": 4,
+                "num_kv_shared_layers": 2,
+                "layer_types": ["sliding_attention", "full_attention"] * 2,
+                "activation_sparsity_pattern": [0.0] * 4,
+                "sliding_window": 4,
+                "head_dim": 8,
+                "hidden_size_per_layer_input": 8,
+                "vocab_size_per_layer_input": vocab_size,
+            },
+        ),
         "convolution": ("Lfm2", {**attention, "layer_types": ["conv", "full_attention"]}),
         "recurrent": ("Mamba", {"state_size": 4}),
         "recurrent and full": (

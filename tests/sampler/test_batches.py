@@ -40,10 +40,11 @@ def test_rotations_that_depend_on_the_longest_row_are_not_shared():
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("kind", SHARING)
+@pytest.mark.parametrize("kind", [*SHARING, "shared keys"])
 def test_rows_that_are_forked_cut_back_dropped_and_added_equal_a_fresh_pass(kind, seed):
     model, chance = tiny_model(kind), random.Random(seed)
     decoder = SharedDecoder(model)
+    assert can_share(model)
 
     def tokens(count):
         return tuple(chance.randrange(64) for _ in range(count))
@@ -62,7 +63,7 @@ def test_rows_that_are_forked_cut_back_dropped_and_added_equal_a_fresh_pass(kind
         answers = decoder.answer([Ask(row[:1], [row[1:]], Counts()) for row in rows])
         for row, logits in zip(rows, answers, strict=True):
             with torch.no_grad():
-                expected = model(torch.tensor([row]), use_cache=False).logits[:, -1]
+                expected = model(torch.tensor([row])).logits[:, -1]
             torch.testing.assert_close(logits, expected, atol=5e-4, rtol=1e-3)
 
 

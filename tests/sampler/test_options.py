@@ -107,12 +107,12 @@ def test_only_the_budget_hurries(wishes, options, text, was_hurried):
 @pytest.mark.parametrize("kind", ["llama", "recurrent"])
 def test_choose_equals_the_probabilities_by_hand(kind):
     model, tokenizer = tiny_model(kind), tiny_tokenizer()
-    labels, prompt = ["ab", "abc", "b", " a cat"], [5, 9]
+    labels, prompt = ["ab", "abc", "b", " a cat"], [3, 22, 7, 5, 9]
 
     def whole_answer(label):
         answer = tokenizer.encode(label)
         with torch.no_grad():
-            rows = model(torch.tensor([prompt + answer])).logits[0, 1:].double().softmax(1)
+            rows = model(torch.tensor([prompt + answer])).logits[0, 4:].double().softmax(1)
         spelt = math.prod(rows[at, token] for at, token in enumerate(answer))
         return float(spelt * rows[-1, [0, 63]].sum())
 

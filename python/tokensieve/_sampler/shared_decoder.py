@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
-from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
+from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from .decoder import common_length, seconds_since, unwrapped
 from .driver import Ask
@@ -24,6 +24,8 @@ from .tree import Tokens
 
 _CACHE_NAMES = ("cache", "past_key_values")
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
+# The last stands for a layer that reads the keys of another.
+_CACHE_LAYERS = ("DynamicLayer", "DynamicSlidingWindowLayer", "DummyLayer")
 # These rotate by the length of the longest row, so a row's logits would depend on the others.
 _ROPE_BY_LENGTH = ("dynamic", "longrope")
 
@@ -36,16 +38,19 @@ def can_share(model: Any) -> bool:
     rope = str(getattr(config, "rope_parameters", None) or getattr(config, "rope_scaling", None))
     return (
         {"position_ids", "attention_mask"} <= parameters.keys()
+        and hasattr(config, "use_cache")
         and any(name in parameters for name in _CACHE_NAMES)
         and getattr(inner, "_supports_default_dynamic_cache", bool)()
         and not getattr(inner, "_is_stateful", False)
         and set(getattr(config, "layer_types", None) or ()) <= _ATTENTION_LAYERS
         and not any(kind in rope for kind in _ROPE_BY_LENGTH)
-        and all(
-            type(layer) in (DynamicLayer, DynamicSlidingWindowLayer)
-            for layer in DynamicCache(config=config).layers
-        )
+        and all(type(layer).__name__ in _CACHE_LAYERS for layer in _usual_layers(model))
     )
+
+
+def _usual_layers(model: Any) -> list[Any]:
+    layers: list[Any] = DynamicCache(config=model.config.get_text_config()).layers
+    return layers
 
 
 class _Block(NamedTuple):
@@ -147,9 +152,13 @@ class SharedDecoder:
 
     def _gathered(self, kept: list[_Source], width: int) -> Any:
         """A new cache of `width` columns, each of whose rows ends with the tokens of a source."""
-        # Without a configuration it keeps every token, even for a layer with a sliding window.
         cache = DynamicCache()
         if not width:
+            # Even a layer with a sliding window keeps every token, so that rows can be cut back.
+            cache.layers = [
+                DynamicLayer() if getattr(layer, "is_sliding", False) else layer  # type: ignore[no-untyped-call]
+                for layer in _usual_layers(self._model)
+            ]
             return cache
         numbers = sorted({source.block for source in kept if source.length})
         blocks = {number: self._blocks[number] for number in numbers}
@@ -165,7 +174,7 @@ class SharedDecoder:
 
         for layers in zip(*(block.cache.layers for block in blocks.values()), strict=True):
             layer = copy.copy(layers[0])
-            if layer.get_seq_length():  # A layer that reads another's keys has none of its own.
+            if getattr(layer, "keys", None) is not None:
                 layer.keys = gather([each.keys for each in layers])
                 layer.values = gather([each.values for each in layers])
             cache.layers.append(layer)
