@@ -102,6 +102,13 @@ def test_a_greedy_model_does_not_say_one_sentence_twice():
     assert plain.startswith(" The dog saw a dog." * 2)
 
 
+def test_records_may_repeat_themselves():
+    pieces = ["[", '"a b c"', ",", '"a b c"', ",", '"a b c"', "]"]
+    table = {"".join(pieces[:at]): {piece: 0.9, "]": 0.1} for at, piece in enumerate(pieces)}
+    listed = ts.JsonSchema({"type": "array"}) & ts.Require(["b"])
+    assert Scripted(table).greedy(listed).text == "".join(pieces)
+
+
 def test_phrases_are_led_to_under_a_nested_grammar_too():
     nested = ts.Grammar('root ::= [A-Za-z .]+ | "(" root ")"') & ts.Require(["lake"])
     assert "lake" in Storyteller().greedy(nested, max_new_tokens=40).text.partition(".")[0]

@@ -53,8 +53,8 @@ class Writer:
         lexicon = self.task.lexicon
         spelt = lexicon.spell([token], Spelt(prefix.piece, prefix.pending, prefix.has_text))
         started = time.perf_counter()
-        matcher = advanced(prefix.matcher, token)
-        matcher_without_budget = advanced(prefix.matcher_without_budget, token)
+        matcher = _advanced(prefix.matcher, token)
+        matcher_without_budget = _advanced(prefix.matcher_without_budget, token)
         self._counts.mask_seconds += time.perf_counter() - started
         child = Prefix(
             parent=prefix,
@@ -129,7 +129,7 @@ def seed_of(seed: int | None, number: int) -> int | None:
     )
 
 
-def advanced(matcher: Matcher | None, token: int) -> Matcher | None:
+def _advanced(matcher: Matcher | None, token: int) -> Matcher | None:
     if matcher is None:
         return None
     fork = matcher.fork()

@@ -8,18 +8,15 @@ sentence, a `contest` grows several `lines` side by side. `pace` says how many p
 from ..._constraints.base import Constraint
 from ..search import Search
 from ..writer import Writer
+from .kinds import holds
 from .steering import Steering
 
 _USUAL_DRAFTS = 8
 
 
 def usual_drafts(constraint: Constraint | None) -> int:
-    return _USUAL_DRAFTS if constraint is not None and _wants_steering(constraint) else 0
+    return _USUAL_DRAFTS if holds(constraint, "require", "prose") else 0
 
 
 def search_for(writer: Writer) -> Search | Steering:
     return Steering(writer) if writer.task.settings.drafts else Search(writer)
-
-
-def _wants_steering(constraint: Constraint) -> bool:
-    return constraint._kind in ("require", "prose") or any(map(_wants_steering, constraint._held))

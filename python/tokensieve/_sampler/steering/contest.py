@@ -12,11 +12,15 @@ from .growing import Grower, View
 from .lines import Line
 from .pace import reward
 
+# In tokens.
 _LONGEST = 64
 _USUAL_LENGTH = 14
 _TOKENS_A_PHRASE = 2
 _PATIENCE = 4
+
 _SAMPLES = 3
+
+# In nats of the model's log-probability.
 _HOPE = 3.0
 _COST_OF_WAITING = 3.0
 _RANK_COST = 1.5
@@ -58,10 +62,8 @@ class Contest:
     def _may_win(self, line: Line, best: Line) -> bool:
         """The longer the best draft has waited, the better a growing one must be to go on."""
         ahead = max(0.0, 1 - line.length / (self._full_length + self._patience))
-        unearned = max(
-            0.0, reward(math.ceil(self._due), self._due) - reward(self._paid(line), self._due)
-        )
-        hope = ahead * (unearned + _HOPE)
+        unearned = reward(math.ceil(self._due), self._due) - reward(self._paid(line), self._due)
+        hope = ahead * (max(0.0, unearned) + _HOPE)
         waited = (line.length - best.length) / self._patience
         return self.merit(line) + hope > self.merit(best) + _COST_OF_WAITING * waited
 

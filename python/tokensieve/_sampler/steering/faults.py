@@ -49,7 +49,8 @@ def words_of(text: str) -> list[str]:
 class Reader:
     """Has read the text so far, and judges the sentence that might follow."""
 
-    def __init__(self, required: list[Item]) -> None:
+    def __init__(self, required: list[Item], *, minds_repeats: bool = True) -> None:
+        self._minds_repeats = minds_repeats
         self._item_of = {form.lower(): item for item in required for form in item}
         self._lower_case = {form for item in required for form in item if form.islower()}
         self._words: list[str] = []
@@ -70,15 +71,18 @@ class Reader:
         words = words_of(sentence)
         if not words:
             return
-        yield from self._repeats(words)
+        if self._minds_repeats:
+            yield from self._repeats(words, is_whole=is_whole)
         yield from self._crowding(sentence, words)
-        if is_whole and tuple(words) in self._sentences:
-            yield Fault.REPEATED_SENTENCE
         if is_whole and (required := len(self._items_in(words))):
             others = len(words) - required
             yield from [Fault.FRAGMENT] * (max(_FEWEST_OTHER_WORDS, required) - others)
 
-    def _repeats(self, words: list[str]) -> Iterator[Fault]:
+    def _repeats(self, words: list[str], *, is_whole: bool) -> Iterator[Fault]:
+        if is_whole and tuple(words) in self._sentences:
+            yield Fault.REPEATED_SENTENCE
+        items = self._items_in(words)
+        yield from [Fault.REQUIRED_AGAIN] * (len(items) - len(set(items) - self._items))
         if words[:1] == self._opening:
             yield Fault.SAME_OPENING
         long = [word for word in words if len(word) >= _LONG_WORD]
@@ -95,13 +99,12 @@ class Reader:
         """A model that was shown a list of words finds it likely to copy that list."""
         if words[0] in self._item_of:
             yield Fault.OPENS_WITH_REQUIRED
-        items = self._items_in(words)
-        yield from [Fault.REQUIRED_AGAIN] * (len(items) - len(set(items) - self._items))
         names = (name for name in _AFTER_A_WORD.findall(sentence) if name.istitle())
         yield from (Fault.REQUIRED_AS_NAME for name in names if name.lower() in self._lower_case)
         quoted = _ALONE_IN_QUOTES.findall(sentence.lower())
         yield from (Fault.REQUIRED_QUOTED for word in quoted if word in self._item_of)
         parts = _WORD_OR_COMMA.findall(sentence.lower())
+        # R is a required word, and w any other.
         shape = "".join("R" if p in self._item_of else "," if p in ",;" else "w" for p in parts)
         yield from (Fault.REQUIRED_PAIR for _ in re.finditer("R(?=R)", shape))
         yield from (Fault.REQUIRED_LIST for _ in re.finditer("R(?=RR|,w?R)", shape))

@@ -11,15 +11,16 @@ from ..._core import Matcher
 from ..driver import Asking
 from ..spelling import tokens_of
 from ..tree import Prefix, Scores, Tokens
-from ..writer import Writer, advanced
+from ..writer import Writer
 from .faults import Fault, Reader
+from .kinds import holds
 from .leads import Leads
 from .lines import Line
 from .pace import Progress, tally_of
 
 _LEADS_OFFERED = 2
-_LUCK = 0.6
-_STRAIN_FROM = 5.0
+_LUCK = 0.6  # Of the temperature.
+_STRAIN_FROM = 5.0  # Past this, the surprise of one token counts twice.
 _UNLIKELY_ENDING = -math.log(0.03)
 _HOPELESS_ENDING = -math.log(0.001)
 _WORDS_A_PHRASE = 5
@@ -50,7 +51,9 @@ class Grower:
         tally = tally_of(task)
         self.first = Line(task.root, self._progress(task.root, tally), tally)
         """An empty draft of the first sentence."""
-        self.reader = Reader(self.first.progress.owed)
+        # Records repeat their keys, and a cost for that would cut a list of them short.
+        is_data = holds(task.constraint, "grammar", "json_schema", "lark")
+        self.reader = Reader(self.first.progress.owed, minds_repeats=not is_data)
 
     def views(self, lines: list[Line]) -> Asking[list[View]]:
         logits = yield from self._writer.logits([line.prefix for line in lines])
@@ -81,7 +84,10 @@ class Grower:
         if not self._writer.rules_allow(prefix):
             return None
         surprise = -float(view.log_probabilities[token])
-        tally = prefix.matcher if line.tally is line.prefix.matcher else advanced(line.tally, token)
+        tally = prefix.matcher
+        if line.tally is not None and line.tally is not line.prefix.matcher:
+            tally = line.tally.fork()
+            tally.advance(token)  # It passes over a special token that a grammar asks for.
         longer = Line(
             prefix,
             self._progress(prefix, tally),
@@ -141,9 +147,7 @@ class Grower:
         is_closed = prefix.has_ended or prefix.has_stopped
         if not line.lead and any(map(str.isalnum, line.text)):
             looks_whole = bool(_END.search(line.text))
-            line.is_whole = bool(_SURE_END.search(line.text)) or (
-                looks_whole and self._pauses(line)
-            )
+            line.is_whole = self._pauses(line) if looks_whole else bool(_SURE_END.search(line.text))
             if looks_whole and not line.is_whole:
                 faults.append(Fault.CUT_OFF)
         if self._task.is_over(prefix) and not line.is_whole:
@@ -160,8 +164,4 @@ class Grower:
     def _pauses(self, line: Line) -> bool:
         """Where no sentence may end, a full stop is still allowed as the start of an ellipsis."""
         matcher = line.prefix.matcher
-        return (
-            matcher is None
-            or matcher.is_accepting
-            or matcher.validate(self._space) == len(self._space)
-        )
+        return matcher is None or line.is_accepted or bool(matcher.validate(self._space))

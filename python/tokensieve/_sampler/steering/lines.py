@@ -52,7 +52,8 @@ class Line:
         return lines[::-1]
 
     def recorded(self, start: Line, *, is_kept: bool) -> Draft:
-        paid = (item[0] for item in start.progress.owed if item not in self.progress.owed)
+        owed = set(self.progress.owed)
+        paid = (item[0] for item in start.progress.owed if item not in owed)
         return Draft(
             position=start.prefix.depth,
             text=self.text,
