@@ -8,7 +8,7 @@ from .inputs import given, positive
 from .output import flag
 from .rules import load_rule
 
-# Each is the sampler's option of the same name. A `bool` is on unless --no-... is given.
+# Each is the sampler's option of the same name. A `bool` also has a flag that starts with --no-.
 _OPTIONS: dict[str, list[tuple[str, type, str]]] = {
     "sampling": [
         ("max_new_tokens", int, "the most tokens to write (default: 256)"),
@@ -23,6 +23,7 @@ _OPTIONS: dict[str, list[tuple[str, type, str]]] = {
         ("drafts", int, "wordings of each sentence (default: 8 with --require or --prose, else 0)"),
         ("do_sample", bool, "sample, or take the best token (default: sample, but not in beams)"),
         ("chat", bool, "use the chat template, or continue the prompt as plain text"),
+        ("jump", bool, "feed text that the constraint fixes in one pass (default: off)"),
         ("budget", bool, "steer the text to be complete within the limit, or let it be cut off"),
     ],
     "stepping back": [

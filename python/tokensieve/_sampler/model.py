@@ -20,6 +20,9 @@ class Model:
         self._model = model
         self._is_transformers = not isinstance(model, LogitsSource)
         self.name: str = getattr(model, "name_or_path", "") or type(model).__name__
+        self.device: torch.device | None = (
+            getattr(model, "device", None) if self._is_transformers else None
+        )
         self.generation_config = getattr(model, "generation_config", None)
 
     def check(self) -> None:
@@ -41,7 +44,7 @@ class Model:
         return self._is_transformers and can_share(self._model)
 
     def answer(self, *, shares: bool, may_rewind: bool) -> Answer:
-        """A new decoder. `shares` says that it will be asked about several rows."""
+        """A new decoder. `shares` says that a pass may take several rows, or several tokens."""
         model = self._model
         if shares and self.can_share:
             return SharedDecoder(model).answer

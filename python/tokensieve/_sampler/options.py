@@ -28,6 +28,8 @@ class _CommonOptions(TypedDict, total=False):
     stop_strings: str | Sequence[str] | None
     budget: bool
     chat: bool
+    tools: Sequence[Any] | None
+    template_options: Mapping[str, Any] | None
     do_sample: bool
     temperature: float | None
     top_k: int | None
@@ -51,6 +53,7 @@ class SamplingOptions(_CommonOptions, total=False):
     window: int
     on_dead_end: Literal["raise", "relax"]
     drafts: int | None
+    jump: bool
 
 
 class BeamOptions(_CommonOptions, total=False):
@@ -70,6 +73,8 @@ class Settings:
     stop_strings: tuple[str, ...] = ()
     budget: bool = True
     chat: bool = True
+    tools: tuple[Any, ...] = ()
+    template_options: Mapping[str, Any] | None = None
     do_sample: bool = True
     temperature: float = 0.7
     top_k: int = 0
@@ -91,6 +96,7 @@ class Settings:
     on_dead_end: Literal["raise", "relax"] = "raise"
     drafts: int | None = None
     """None leaves it to the constraint."""
+    jump: bool = False
     num_beams: int = 4
     num_beam_groups: int = 1
     diversity_penalty: float = 0.0
@@ -100,6 +106,13 @@ class Settings:
     @property
     def samples(self) -> bool:
         return self.do_sample and self.temperature > 0
+
+    @property
+    def for_template(self) -> dict[str, Any]:
+        return {
+            **(self.template_options or {}),
+            **({"tools": list(self.tools)} if self.tools else {}),
+        }
 
     @property
     def can_block(self) -> bool:
@@ -169,7 +182,7 @@ def _advice(name: str, known: type) -> str:
     if name in BeamOptions.__annotations__:
         return ": it belongs to beam_search()"
     if name in SamplingOptions.__annotations__:
-        return ": beam_search() never steps back or drafts"
+        return ": beam_search() never steps back, drafts or jumps"
     near = difflib.get_close_matches(name, known.__annotations__, n=1)
     return f": did you mean {near[0]!r}?" if near else ""
 
@@ -187,6 +200,13 @@ def checked(name: str, value: Any) -> Any:
             return tuple(_function("each rule", rule) for rule in _items(name, value))
         case "logits_processor":
             return tuple(map(_processor, _items(name, value)))
+        case "tools":
+            if isinstance(value, Mapping):
+                raise ArgumentTypeError("tools must be a list of tools, not one")
+            return tuple(_items(name, value))
+        case "template_options":
+            if not isinstance(value, Mapping):
+                raise ArgumentTypeError(f"{name} must be a dict, not {type(value).__name__}")
         case "stop_strings":
             return tuple(map(_stop_string, [value] if type(value) is str else _items(name, value)))
         case "prefix_allowed_tokens_fn":

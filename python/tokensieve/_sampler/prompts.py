@@ -9,12 +9,20 @@ from .options import id_sequence
 Prompt = str | Sequence[Mapping[str, Any]] | Sequence[int]
 
 
-def encode(prompt: Prompt, tokenizer: Any, *, chat: bool) -> tuple[tuple[int, ...], str]:
+def encode(
+    prompt: Prompt, tokenizer: Any, *, chat: bool, template_options: Mapping[str, Any]
+) -> tuple[tuple[int, ...], str]:
     """The prompt's ids, and the text that a trace shows for it."""
     has_template = bool(getattr(tokenizer, "chat_template", None))
+    is_ids = isinstance(prompt, list | tuple) and prompt and not isinstance(prompt[0], Mapping)
+    if template_options and (is_ids or not (chat and has_template)):
+        name = next(iter(template_options))
+        raise ArgumentError(f"{name!r} is for the chat template, which this prompt does not use")
     if isinstance(prompt, str):
         if chat and has_template:
-            return _chat_ids([{"role": "user", "content": prompt}], tokenizer), prompt
+            return _chat_ids(
+                [{"role": "user", "content": prompt}], tokenizer, template_options
+            ), prompt
         return _text_ids(prompt, tokenizer, add_special_tokens=True), prompt
     if not isinstance(prompt, list | tuple) or any(isinstance(item, str) for item in prompt):
         raise ArgumentTypeError(
@@ -23,7 +31,7 @@ def encode(prompt: Prompt, tokenizer: Any, *, chat: bool) -> tuple[tuple[int, ..
         )
     if not prompt:
         raise ArgumentError("the prompt is an empty list")
-    if not isinstance(prompt[0], Mapping):
+    if is_ids:
         ids = id_sequence("the prompt", prompt)
         if max(ids) >= len(tokenizer):
             raise ArgumentError(f"the prompt holds id {max(ids)}, which the tokenizer lacks")
@@ -39,12 +47,14 @@ def encode(prompt: Prompt, tokenizer: Any, *, chat: bool) -> tuple[tuple[int, ..
     if not chat:
         raise ArgumentError("chat=False continues plain text: give the prompt as a string")
     shown = "\n".join(f"{message['role']}: {message.get('content')}" for message in messages)
-    return _chat_ids(messages, tokenizer), shown
+    return _chat_ids(messages, tokenizer, template_options), shown
 
 
-def _chat_ids(messages: list[Any], tokenizer: Any) -> tuple[int, ...]:
+def _chat_ids(messages: list[Any], tokenizer: Any, options: Mapping[str, Any]) -> tuple[int, ...]:
     try:
-        text = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+        text = tokenizer.apply_chat_template(
+            messages, tokenize=False, add_generation_prompt=True, **options
+        )
     except Exception as error:  # A template is a program, and raises what it likes.
         raise ArgumentError(f"the chat template refused the prompt: {error}") from error
     return _text_ids(text, tokenizer, add_special_tokens=False)

@@ -42,6 +42,8 @@ class Recorder:
         candidates.sort(key=lambda candidate: (-candidate.before, candidate.token_id))
         if kind == "own" and weights[candidates[0].token_id] == -math.inf:
             kind = "replacement"
+        if kind == "own" and scores.is_fixed:
+            kind = "fixed"
         prefix.step = Step(
             token_id=prefix.token,
             text=prefix.piece,

@@ -73,6 +73,8 @@ class Sampler:
 
         - `seed`: the same seed gives the same text.
         - `chat` (True): a string becomes a user message where there is a chat template.
+        - `tools`, `template_options`: passed to the chat template.
+        - `jump` (False): feed text that the constraint fixes in one pass.
         - `budget` (True): steer so that the text is complete within `max_new_tokens`.
         - `backtrack` (True): step back where less than `min_mass` (0.3) of the model's
           probability is allowed, by up to `window` (8) tokens and up to `max_retries` (32) times
@@ -217,7 +219,8 @@ class Sampler:
         at_once = batch.default_size(drafts) if batch_size is None else batch_size
         checked("batch_size", at_once)
         may_rewind = count > 1 or any(each.backtrack for each in settings)
-        answer = model.answer(shares=count > 1 or drafts > 0, may_rewind=may_rewind)
+        jumps = any(each.jump for each in settings)
+        answer = model.answer(shares=count > 1 or drafts > 0 or jumps, may_rewind=may_rewind)
         # Otherwise a decoder caches one text, and searches that took turns would undo its work.
         return Driver(searches, answer, at_once=at_once if model.can_share else 1)
 
@@ -243,7 +246,9 @@ class Sampler:
             drafts=usual_drafts(constraint) if given.drafts is None else given.drafts,
             seed=seed_of(given.seed, row),
         )
-        ids, prompt_text = encode(prompt, self.tokenizer, chat=settings.chat)
+        ids, prompt_text = encode(
+            prompt, self.tokenizer, chat=settings.chat, template_options=settings.for_template
+        )
         model.check_room(len(ids), settings.max_new_tokens)
         task = Task(
             ids,
@@ -253,6 +258,7 @@ class Sampler:
             tokenizer=self.tokenizer,
             prompt_text=prompt_text,
             model_name=model.name,
+            device=model.device,
         )
         if constraint is not None:
             start_preparing([constraint], task.lexicon, busy_cores=model.busy_cores)

@@ -14,6 +14,7 @@ from .._errors import Keyword, Message
 from .._trace import Backtrack, Reason, StepKind
 from .driver import Asking
 from .futility import is_about_punctuation, was_forced
+from .jumping import fixed_scores
 from .options import REFUSALS_PER_RETRY
 from .recording import context_of
 from .result import Result
@@ -96,9 +97,11 @@ class Search:
 
     def _scores(self, node: Node) -> Asking[Scores]:
         if node.scores is None:
+            self._scored.append(node)
+            node.scores = fixed_scores(self._task, self._scorer, node.prefix)
+        if node.scores is None:
             logits = yield from self._writer.logits([node.prefix])
             node.scores = self._scorer.score(node.prefix, logits[0])
-            self._scored.append(node)
         return node.scores
 
     def _enter(self, child: Prefix, scores: Scores, weights: torch.Tensor, kind: StepKind) -> None:

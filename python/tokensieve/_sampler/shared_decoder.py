@@ -97,7 +97,7 @@ class SharedDecoder:
             logits.update(zip(group, answers, strict=True))
             for ask, rows in zip(asks, wanted, strict=True):
                 if any(row in group for row in rows):
-                    ask.counts.add_pass(seconds, is_prefill=not ask.rows[0])
+                    ask.counts.add_pass(seconds, is_prefill=not ask.counts.forward_passes)
         self._blocks = blocks
         return [torch.stack([logits[row] for row in rows]) for rows in wanted]
 

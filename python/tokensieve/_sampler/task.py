@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+import torch
+
 from .._constraints.base import Constraint
 from .._decoding.lexicon import Lexicon
 from .options import Settings
@@ -20,6 +22,7 @@ class Task:
         tokenizer: Any,
         prompt_text: str,
         model_name: str,
+        device: torch.device | None = None,
     ) -> None:
         self.prompt = prompt
         self.lexicon = lexicon
@@ -28,6 +31,7 @@ class Task:
         self.tokenizer = tokenizer
         self.prompt_text = prompt_text
         self.model_name = model_name
+        self.device = device
 
         started = time.perf_counter()
         self.root = Prefix()

@@ -29,6 +29,8 @@ class Scores:
     """The likeliest tokens before the mask, best first, with their probabilities."""
     is_hurried: bool = False
     """The budget rules out the likeliest of the tokens that the constraint allows."""
+    is_fixed: bool = False
+    """The constraint left no choice, and the model was not asked."""
 
     def probability(self, token: int) -> float:
         """The model's own probability for a favourite or an allowed token."""

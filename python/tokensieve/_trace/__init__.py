@@ -22,7 +22,7 @@ from .wording import FORCED_MASS
 _FORMAT = "tokensieve-trace"
 _VERSION = 1
 
-StepKind = Literal["own", "replacement", "violation"]
+StepKind = Literal["own", "replacement", "violation", "fixed"]
 Reason = Literal["low_mass", "rule", "dead_end"]
 FinishReason = Literal["stop", "length", "refused"]
 

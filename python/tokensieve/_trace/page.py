@@ -34,7 +34,9 @@ def page(trace: Trace) -> str:
 
 def fragment(trace: Trace) -> str:
     style = resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8")
-    legend = "".join(f'<li class="{kind}">{name}</li>' for kind, name in wording.KINDS.items())
+    has_fixed = any(step.kind == "fixed" for step in trace.steps)
+    kinds = [kind for kind in wording.KINDS if kind != "fixed" or has_fixed]
+    legend = "".join(f'<li class="{kind}">{wording.KINDS[kind]}</li>' for kind in kinds)
     totals = "<br>".join(_escaped(line) for line in [*wording.totals(trace), trace.model])
     return f"""<div class="tokensieve">
 <style>{style}</style>

@@ -10,8 +10,13 @@ from rich.text import Text
 from . import Step, Trace, wording
 from .wording import percent, quoted, visible
 
-_STYLES = {"own": "green", "replacement": "bold bright_blue", "violation": "bold red"}
-_MARKS = {"own": ("", ""), "replacement": ("‹", "›"), "violation": ("⟦", "⟧")}
+_STYLES = {
+    "own": "green",
+    "replacement": "bold bright_blue",
+    "violation": "bold red",
+    "fixed": "dim",
+}
+_MARKS = {"own": ("", ""), "replacement": ("‹", "›"), "violation": ("⟦", "⟧"), "fixed": ("", "")}
 
 
 class Terminal:

@@ -16,6 +16,7 @@ KINDS = {
     "own": "the model's own choice",
     "replacement": "a replacement",
     "violation": "a violation",
+    "fixed": "fixed by the constraint",
 }
 
 # Control codes, lone surrogates, and the marks that reorder the text around them.

@@ -9,6 +9,7 @@ import torch
 
 from ..._core import Matcher
 from ..driver import Asking
+from ..jumping import fixed_scores
 from ..spelling import tokens_of
 from ..tree import Prefix, Scores, Tokens
 from ..writer import Writer
@@ -56,12 +57,17 @@ class Grower:
         self.reader = Reader(self.first.progress.owed, minds_repeats=not is_data)
 
     def views(self, lines: list[Line]) -> Asking[list[View]]:
-        logits = yield from self._writer.logits([line.prefix for line in lines])
-        scorer, views = self._writer.scorer, []
-        for line, raw in zip(lines, logits, strict=True):
-            row = scorer.penalised(line.prefix, raw)
-            views.append(View(scorer.score(line.prefix, row, penalise=False), row.log_softmax(0)))
-        return views
+        scorer, views = self._writer.scorer, {}
+        for line in lines:
+            if scores := fixed_scores(self._task, scorer, line.prefix):
+                views[line] = View(scores, scores.logits)
+        if asking := [line for line in lines if line not in views]:
+            logits = yield from self._writer.logits([line.prefix for line in asking])
+            for line, raw in zip(asking, logits, strict=True):
+                row = scorer.penalised(line.prefix, raw)
+                scores = scorer.score(line.prefix, row, penalise=False)
+                views[line] = View(scores, row.log_softmax(0))
+        return [views[line] for line in lines]
 
     def grown(self, line: Line, view: View, samples: int) -> Iterator[Line]:
         """`line` with one more token, in each way that the rules allow."""
