@@ -94,7 +94,7 @@ class Constraint:
             return self._native.sample(random.getrandbits(64))
         return self._native.sample(integer(seed, "seed", least=-(2**63), most=2**64 - 1) % 2**64)
 
-    def __and__(self, other: Constraint) -> Constraint:
+    def __and__(self, other: Constraint) -> _AllOf:
         return _AllOf([self, other]) if isinstance(other, Constraint) else NotImplemented
 
     def __or__(self, other: Constraint) -> Constraint:
@@ -143,6 +143,28 @@ class _AllOf(_Combination, kind="and"):
             if may_be_empty and (explained := why_empty(flat)):
                 raise explained from None
             raise
+
+    def parse(self, text: str) -> Any:
+        """Return what the one side that has a `parse` makes of `text`, which must match."""
+        return parsed(self, instance(text, str, "text"), text)
+
+
+def parsed(whole: Constraint, text: str, own_part: str) -> Any:
+    """What the one part of `whole` that can parse makes of its own part of `text`."""
+    parsers: list[Any] = [part for part in whole._held if _can_parse(part)]
+    if len(parsers) != 1:
+        raise ArgumentError(
+            f"parse needs exactly one part that has it, such as a JsonSchema, not {len(parsers)}"
+        )
+    if not whole.matches(text.strip(" \t\r\n")) and (mismatch := whole.explain(text)):
+        raise ArgumentError(f"the text does not match the constraint: {mismatch}")
+    return parsers[0].parse(own_part)
+
+
+def _can_parse(constraint: Constraint) -> bool:
+    if constraint._kind in ("and", "after"):
+        return any(map(_can_parse, constraint._held))
+    return hasattr(constraint, "parse")
 
 
 _Tree: TypeAlias = "Constraint | tuple[_Tree, ...]"

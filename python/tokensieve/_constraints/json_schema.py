@@ -18,6 +18,7 @@ from .._files.faults import naming_file
 from .._files.text import read_text
 from .base import Constraint, checked_names, checked_text
 from .json_schema_root import remark_on_root
+from .partial_json import closed
 
 _FILE_NAME = re.compile(r'[^\s{\["][^\n{]{0,4096}\.json', re.IGNORECASE)
 
@@ -121,10 +122,18 @@ class JsonSchema(Constraint, kind="json_schema"):
             raise ArgumentError(f"the text does not match the schema: {mismatch}")
         if self._model is not None:
             return self._adapter.validate_json(text)
-        try:
-            return json.loads(text)
-        except (RecursionError, ValueError) as error:
-            raise ArgumentError(f"the text is too much for Python's json: {error}") from None
+        return _loaded(text)
+
+    def parse_partial(self, text: str) -> Any:
+        """Return the plain value so far of the start of a text, or None before it has begun.
+
+        An unfinished string or number is given as far as it goes. A key without a value is not.
+        """
+        text = instance(text, str, "text").lstrip(" \t\r\n")
+        mismatch = self.explain(text)
+        if mismatch and mismatch.offset < len(text.rstrip(" \t\r\n")):
+            raise ArgumentError(f"the text does not match the schema: {mismatch}")
+        return _loaded(closed(text))
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._model is None:
@@ -210,6 +219,13 @@ class JsonSchema(Constraint, kind="json_schema"):
         if _FILE_NAME.fullmatch(source):
             return with_hint(error, "\n", "To read a JSON file, use JsonSchema.from_file(path)")
         return error
+
+
+def _loaded(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (RecursionError, ValueError) as error:
+        raise ArgumentError(f"the text is too much for Python's json: {error}") from None
 
 
 def _plain(value: object) -> object:

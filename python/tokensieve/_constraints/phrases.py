@@ -3,14 +3,14 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from os import PathLike
-from typing import Literal, Self, cast
+from typing import Any, Literal, Self, cast
 
 from .. import _core
 from .._arguments import instance, integer
 from .._errors import ConstraintError
 from .._files.faults import naming_file
 from .._files.word_files import read_entries
-from .base import Constraint, checked_text, checked_texts
+from .base import Constraint, checked_text, checked_texts, parsed
 from .english import phrase_forms
 from .found import Found, found_in
 
@@ -119,6 +119,11 @@ class After(Constraint, kind="after"):
             marker=marker,
             constraint=constraint,
         )
+
+    def parse(self, text: str) -> Any:
+        """Return what the constraint makes of the text after the marker. `text` must match."""
+        rest = instance(text, str, "text").partition(self._arguments["marker"])[2]
+        return parsed(self, text, rest)
 
 
 def _with_accents(phrases: tuple[str, ...]) -> list[str]:
