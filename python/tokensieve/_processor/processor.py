@@ -28,6 +28,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
     """
 
     supports_continuous_batching = False
+    _holds_a_constraint = True  # By this the sampler knows to refuse it.
 
     def __init__(
         self,

@@ -9,8 +9,6 @@ from typing import Any, Literal, TypedDict
 
 import torch
 
-import tokensieve as ts
-
 from .._arguments import integer, token_ids
 from .._decoding.rules import Rule
 from .._errors import ArgumentError, ArgumentTypeError, Keyword, Message
@@ -252,7 +250,7 @@ def _function(name: str, value: Any) -> Any:
 
 
 def _processor(value: Any) -> Any:
-    if isinstance(value, ts.LogitsProcessor):
+    if getattr(value, "_holds_a_constraint", False):
         # It would take each step back, and each draft, for the start of a new text.
         raise ArgumentError("give the sampler the constraint itself, not its LogitsProcessor")
     return _function("each logits processor", value)
