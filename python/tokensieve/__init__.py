@@ -8,6 +8,7 @@ from ._constraints.base import Constraint, Mismatch
 from ._constraints.found import Found
 from ._constraints.grammar import Grammar
 from ._constraints.json_schema import JsonSchema
+from ._constraints.lark import Lark
 from ._constraints.phrases import After, AtMost, Ban, Choice, Require
 from ._constraints.prose import Prose
 from ._constraints.regex import Regex
@@ -53,6 +54,7 @@ __all__ = [
     "Found",
     "Grammar",
     "JsonSchema",
+    "Lark",
     "LimitError",
     "LogitsProcessor",
     "Matcher",

@@ -161,6 +161,13 @@ class TestCheck:
         assert (status, out) == (0, "ok\n")
         assert re.match("tokensieve: warning: g.gbnf: .*spare", err)
 
+    def test_lark(self, cli):
+        Path("g.lark").write_text('top: "a"+\n%ignore " "\n')
+        assert cli("check", "a a", "--lark", "g.lark", "--start", "top")[:2] == (0, "ok\n")
+        assert cli("check", "b", "--lark", "g.lark", "--start", "top")[0] == 1
+        assert "--lark" in cli("check", "a", "--grammar", "g.lark")[2]
+        assert "without --lark" in cli("check", "a", "--start", "top")[2]
+
     def test_control_codes_in_the_text_are_spelt_out(self, cli):
         assert "\x1b" not in cli("check", "a \x1b[2J")[1]
 

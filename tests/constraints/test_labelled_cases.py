@@ -1,4 +1,4 @@
-"""Texts labelled by llama.cpp or by a model, as each case says, through `matches` and masks."""
+"""Texts labelled by other engines or by a model, as each case says, through `matches` and masks."""
 
 import json
 from pathlib import Path
@@ -8,10 +8,10 @@ import pytest
 import tokensieve as ts
 from tests.masking import END, byte_vocabulary, encode, masks_allow
 
-BUILD = {"gbnf": ts.Grammar, "words": ts.Words, "ban": ts.Ban}
+BUILD = {"gbnf": ts.Grammar, "lark": ts.Lark, "words": ts.Words, "ban": ts.Ban}
 CASES = [
     json.loads(line)
-    for name in ("gbnf.jsonl", "faults.jsonl")
+    for name in ("gbnf.jsonl", "lark.jsonl", "faults.jsonl")
     for line in (Path(__file__).parents[1] / "data" / name).read_bytes().splitlines()
 ]
 BYTES = byte_vocabulary()

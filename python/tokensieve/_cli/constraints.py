@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
     for name, metavar, help_text in (
         ("--words", "FILE", "only the words in this list or table"),
         ("--grammar", "FILE", "a GBNF grammar"),
+        ("--lark", "FILE", "a Lark grammar"),
         ("--schema", "FILE", "a JSON Schema"),
         ("--regex", "PATTERN", "a regular expression that the whole text matches"),
         ("--require", "PHRASE", "a phrase that must occur"),
@@ -86,6 +87,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
     )
     details.add_argument("--encoding", help="of the files that are read (default: detected)")
     details.add_argument("--root", metavar="RULE", help="the grammar's start rule (default: root)")
+    details.add_argument("--start", metavar="RULE", help="the same for --lark (default: start)")
     details.add_argument(
         "--lenient",
         action="store_true",
@@ -199,6 +201,8 @@ def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Cons
         for warning in grammar.warnings:
             say(f"warning: {path}: {warning}")
         yield grammar
+    for path in arguments.lark:
+        yield ts.Lark.from_file(path, **given(arguments, "start", "encoding"))
     for path in arguments.schema:
         options = given(arguments, "encoding", "lenient", "max_whitespace", "max_digits")
         with warnings.catch_warnings(action="ignore"):
@@ -254,6 +258,7 @@ def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> N
         "punctuation": (has_words, "--words or --english"),
         "column": (arguments.words or arguments.extra_file or has_bans, "--words or --ban"),
         "root": (arguments.grammar, "--grammar"),
+        "start": (arguments.lark, "--lark"),
         "lenient": (arguments.schema, "--schema"),
         "max_whitespace": (arguments.schema, "--schema"),
         "max_digits": (arguments.schema, "--schema"),

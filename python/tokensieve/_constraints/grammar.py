@@ -1,19 +1,14 @@
 """Grammars in GBNF."""
 
-import re
 from collections.abc import Mapping
 from os import PathLike
 from typing import Self
 
 from .. import _core
-from .._errors import ArgumentTypeError, ConstraintError
 from .._files.faults import naming_file
 from .._files.text import read_text
 from .base import Constraint, checked_names, checked_text
-
-# One line with no rule or comment in it, and with a file's ending or a folder.
-_PATH = re.compile(r"(?!.*::=)[^\n\r#\"]*(\.\w{1,8}|[/\\][\w-]+)")
-_FROM_FILE = "to read a file, use Grammar.from_file"
+from .grammar_source import checked_source
 
 
 class Grammar(Constraint, kind="grammar"):
@@ -22,15 +17,7 @@ class Grammar(Constraint, kind="grammar"):
     def __init__(
         self, source: str, *, root: str = "root", rules: Mapping[str, Constraint] | None = None
     ) -> None:
-        if isinstance(source, PathLike):
-            raise ArgumentTypeError(f"the grammar must be a str, not a path: {_FROM_FILE}")
-        source, root = checked_text(source, "the grammar"), checked_text(root, "root")
-        if len(source) < 1024 and _PATH.fullmatch(source):
-            raise ConstraintError(
-                f"{source!r} looks like a path, not a grammar: {_FROM_FILE}",
-                kind="invalid",
-                hint=_FROM_FILE,
-            )
+        source, root = checked_source(source, "Grammar"), checked_text(root, "root")
         given = checked_names(rules, "rules")
         self._native_arguments = (source, root, [(name, c._native) for name, c in given.items()])
         self._build(

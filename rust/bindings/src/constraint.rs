@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
-use tokensieve_core::syntax::{gbnf, json_schema, phrases, prose, regex, words};
+use tokensieve_core::syntax::{gbnf, json_schema, lark, phrases, prose, regex, words};
 
 use crate::calls::long_call;
 use crate::errors::raise;
@@ -75,6 +75,11 @@ impl Constraint {
         rules: NamedConstraints,
     ) -> PyResult<Vec<String>> {
         long_call(py, || gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.warnings())
+    }
+
+    #[staticmethod]
+    fn lark(py: Python<'_>, source: &str, start: &str, rules: NamedConstraints) -> PyResult<Self> {
+        build(py, || lark::Lark { source, start, given_rules: &by_name(&rules) }.compile())
     }
 
     #[staticmethod]

@@ -12,6 +12,10 @@ pub const PATTERN_DEPTH: u32 = 250;
 pub const PATTERN_CLASSES: usize = 10_000;
 /// Steps to resolve a pattern's word boundaries and inner anchors.
 pub const ASSERTION_WORK: usize = 1_000_000;
+/// How deeply the groups, operators, template arguments and `%lark` blocks of Lark may nest.
+pub const LARK_DEPTH: usize = 100;
+/// Steps to write out a Lark grammar, with its templates, patterns and schemas.
+pub const LARK_WORK: usize = 10_000_000;
 /// How deeply the JSON text of a schema may nest. References may chain without limit.
 pub const SCHEMA_DEPTH: usize = 4096;
 /// Steps to combine the keywords of a schema, beyond a few for each value in it.

@@ -6,7 +6,7 @@ use super::random::{self, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
 use crate::expr::Exprs;
 use crate::syntax::phrases::{self, Case, Match};
-use crate::syntax::words;
+use crate::syntax::{lark, words};
 use crate::{Constraint, Error, Handle, Matcher, Result};
 
 pub(super) fn phrases(random: &mut Rng) -> Vec<String> {
@@ -16,7 +16,7 @@ pub(super) fn phrases(random: &mut Rng) -> Vec<String> {
 }
 
 pub(super) fn simple(random: &mut Rng) -> Result<Constraint> {
-    match random.usize(..8) {
+    match random.usize(..9) {
         0 => words::compile(
             &phrases(random),
             words::Options { digits: false, punctuation: "(", spaces: true },
@@ -28,6 +28,14 @@ pub(super) fn simple(random: &mut Rng) -> Result<Constraint> {
         2 => phrases::require(&Vec::from_iter(phrases(random).chunks(1)), Case::Any),
         3 => phrases::at_most(&phrases(random)[0], random.u64(..3), Case::Any),
         4 => phrases::choice(&phrases(random)),
+        8 => {
+            let [first, second] = [(); 2].map(|()| phrases(random).swap_remove(0));
+            let source = format!(
+                "start: (head | NAME)+\nhead[suffix={first:?}]: /[ab]*/\n\
+                 NAME: /[ab]+/ & ~{second:?}\n%ignore \" \""
+            );
+            lark::Lark { source: &source, start: "start", given_rules: &[] }.compile()
+        }
         kind => random::grammar(&random::source(&random::rules(random, kind == 5, 2))),
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use tokensieve_core::syntax::phrases::Case;
-use tokensieve_core::syntax::{gbnf, json_schema, phrases, regex, words};
+use tokensieve_core::syntax::{gbnf, json_schema, lark, phrases, regex, words};
 use tokensieve_core::{Constraint, Engine, Error, Handle, Matcher, Result, TokenTable, Vocabulary};
 
 const END: u32 = 256;
@@ -28,6 +28,11 @@ pub fn gbnf(input: &[u8]) {
     let source = &String::from_utf8_lossy(input);
     let _ = gbnf::Grammar { source, root: "root", given_rules: &[] }.warnings();
     exercise(grammar(source), input);
+}
+
+pub fn lark(input: &[u8]) {
+    let source = &String::from_utf8_lossy(input);
+    exercise(lark::Lark { source, start: "start", given_rules: &[] }.compile(), input);
 }
 
 pub fn regex(input: &[u8]) {

@@ -16,6 +16,7 @@ fn replay(target: &str, check: fn(&[u8])) {
 #[test]
 fn kept_inputs_pass_their_checks() {
     replay("gbnf", checks::gbnf);
+    replay("lark", checks::lark);
     replay("regex", checks::regex);
     replay("schema", checks::schema);
     replay("matcher", checks::matcher);

@@ -1,10 +1,11 @@
 //! GBNF, as llama.cpp reads it and with the additions that `docs/grammars.md` lists.
 
+mod literals;
 mod parser;
-mod scanner;
 
 use rustc_hash::FxHashSet;
 
+use super::suggestion;
 use crate::constraint::{Constraint, lower_plainly};
 use crate::error::place::line_breaks;
 use crate::error::{Kind, Result};
@@ -111,15 +112,4 @@ impl<'a> Grammar<'a> {
         };
         Ok((parser, root))
     }
-}
-
-fn suggestion<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> Option<String> {
-    const LONGEST: usize = 100;
-    let wanted: String = wanted.to_lowercase().chars().take(LONGEST).collect();
-    let distances = names
-        .filter(|name| name.len() <= LONGEST)
-        .map(|name| (strsim::osa_distance(&wanted, &name.to_lowercase()), name));
-    let (distance, name) = distances.min_by_key(|(distance, _)| *distance)?;
-    let is_near = distance <= wanted.chars().count().div_ceil(2);
-    is_near.then(|| format!("did you mean `{}`?", name.escape_debug()))
 }

@@ -3,9 +3,10 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::scanner::Scanner;
 use crate::error::{Error, Kind, Result};
 use crate::expr::{CharSet, ExprId, Exprs, TokenPattern};
+use crate::syntax::lark;
+use crate::syntax::scanner::Scanner;
 
 #[derive(Debug)]
 pub(super) struct Rule {
@@ -76,6 +77,12 @@ impl<'a> Parser<'a> {
             }
             Some('/') => ("/".into(), Some("comments begin with #")),
             Some(c) => (c.escape_debug().to_string(), None),
+        };
+        let is_lark = self.rules.is_empty() && lark::opens(self.scanner.source);
+        let hint = if is_lark {
+            Some("this looks like Lark, not GBNF: use Lark, or --lark")
+        } else {
+            hint
         };
         let fault = Kind::Syntax.fault(format_args!("expected {expected}, found {found}"));
         self.scanner.placed(self.scanner.at, fault.advising(hint))

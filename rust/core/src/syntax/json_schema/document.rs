@@ -50,14 +50,10 @@ impl<'a> Document<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
         let fault = |kind: Kind, byte, message: &str| kind.fault(message).at(text, byte);
         if let Err(error) = serde_json::from_str::<IgnoredAny>(text) {
-            let message = error.to_string();
-            let cause = message.split(" at line ").next().unwrap_or_default();
-            return Err(fault(
-                Kind::Syntax,
-                offset_of(text, &error),
-                &format!("the schema is not JSON: {cause}"),
-            )
-            .into());
+            let (offset, cause) = crate::syntax::json_fault(text, &error);
+            return Err(
+                fault(Kind::Syntax, offset, &format!("the schema is not JSON: {cause}")).into()
+            );
         }
         let bytes = text.as_bytes();
         let (mut entries, mut open) =
@@ -188,10 +184,4 @@ fn read_string<'a>(text: &'a str, end: &mut usize) -> Option<Cow<'a, str>> {
         return serde_json::from_str(&text[start - 1..*end]).ok().map(Cow::Owned);
     }
     Some(Cow::Borrowed(&text[start..*end - 1]))
-}
-
-fn offset_of(text: &str, error: &serde_json::Error) -> usize {
-    let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
-    let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-    (0..=offset).rfind(|&offset| text.is_char_boundary(offset)).unwrap_or(0)
 }

@@ -1,0 +1,23 @@
+"""Tells the source of a grammar from the path of its file."""
+
+import re
+from os import PathLike
+
+from .._errors import ArgumentTypeError, ConstraintError
+from .base import checked_text
+
+# One line with no rule or comment in it, and with a file's ending or a folder. The colon of a rule
+# in Lark is told from that of a drive by the length of the name before it, or by a blank.
+_PATH = re.compile(r"(?!.*::=|[^/\\]{2,}:|.: )[^\n\r#\"]*(\.\w{1,8}|[/\\][\w-]+)")
+
+
+def checked_source(source: object, class_name: str) -> str:
+    hint = f"to read a file, use {class_name}.from_file"
+    if isinstance(source, PathLike):
+        raise ArgumentTypeError(f"the grammar must be a str, not a path: {hint}")
+    text = checked_text(source, "the grammar")
+    if len(text) < 1024 and _PATH.fullmatch(text):
+        raise ConstraintError(
+            f"{text!r} looks like a path, not a grammar: {hint}", kind="invalid", hint=hint
+        )
+    return text
