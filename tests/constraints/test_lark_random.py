@@ -27,7 +27,7 @@ def accepts(parser, text):
 
 
 def earley(source):
-    return lark.Lark(source, parser="earley", lexer="dynamic_complete", ambiguity="forest")
+    return lark.Lark(source, lexer="dynamic_complete", ambiguity="forest", maybe_placeholders=False)
 
 
 def item(rng, depth):

@@ -6,9 +6,9 @@ from os import PathLike
 from .._errors import ArgumentTypeError, ConstraintError
 from .base import checked_text
 
-# One line with no rule or comment in it, and with a file's ending or a folder. The colon of a rule
-# in Lark is told from that of a drive by the length of the name before it, or by a blank.
-_PATH = re.compile(r"(?!.*::=|[^/\\]{2,}:|.: )[^\n\r#\"]*(\.\w{1,8}|[/\\][\w-]+)")
+# One line with no rule, directive or comment in it, and with a file's ending or a folder. The
+# colon of a Lark rule is told from that of a drive by the length of the name before it, or by a blank.
+_PATH = re.compile(r"(?!.*::=|[^/\\]{2,}:|.: |%[a-z]+ )[^\n\r#\"]*(\.\w{1,8}|[/\\][\w-]+)")
 
 
 def checked_source(source: object, class_name: str) -> str:
