@@ -1,5 +1,6 @@
 """Seeded comparisons with the `lark` package's Earley parser, and with plain definitions."""
 
+import contextlib
 import itertools
 import json
 import random
@@ -27,7 +28,7 @@ def accepts(parser, text):
 
 
 def earley(source):
-    return lark.Lark(source, lexer="dynamic_complete", ambiguity="forest", maybe_placeholders=False)
+    return lark.Lark(source, lexer="dynamic_complete", ambiguity="forest")
 
 
 def item(rng, depth):
@@ -49,6 +50,15 @@ def options(rng, depth):
     return " | ".join(map(" ".join, sequences))
 
 
+def random_grammar(rng, ignored):
+    while True:
+        rules = [f'{name}: {options(rng, 1)} | "c" "b"' for name in ("start", "one", "two")]
+        source = "\n".join([*rules, PRELUDE, ignored])
+        # The package refuses a rule in which two options come out the same.
+        with contextlib.suppress(lark.GrammarError):
+            return source, earley(source)
+
+
 def mutated(rng, text, alphabet):
     at = rng.randint(0, len(text))
     return text[:at] + rng.choice(["", *alphabet]) + text[at + rng.randrange(2) :]
@@ -57,9 +67,8 @@ def mutated(rng, text, alphabet):
 @pytest.mark.parametrize("seed", range(60))
 def test_random_grammars_agree_with_earley(seed):
     rng = random.Random(seed)
-    rules = [f"{name}: {options(rng, 1)} | {item(rng, 0)}" for name in ("start", "one", "two")]
-    source = "\n".join([*(f'{rule} | "c" "b"' for rule in rules), PRELUDE, IGNORED[seed % 4]])
-    ours, theirs = ts.Lark(source), earley(source)
+    source, theirs = random_grammar(rng, IGNORED[seed % 4])
+    ours = ts.Lark(source)
     texts = ["".join(rng.choices("aabbcc #\n", k=rng.randrange(7))) for _ in range(30)]
     texts += [ours.sample(seed=number)[:8] for number in range(15)]
     texts += [mutated(rng, text, "abc ") for text in texts if ours.matches(text)]
