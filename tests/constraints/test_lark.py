@@ -65,7 +65,11 @@ def test_syntax(source, good, bad):
             ["a # x\na\n", "a\n# x\r", "a#\r\n"],
             ["a # x", "# a\n"],
         ),
-        ('start: "a" /x*/ "b"\n%ignore NEWLINE | SH_COMMENT', ["a#\nb", "ax#b\nb"], ["a#b", "a#xb"]),
+        (
+            'start: "a" /x*/ "b"\n%ignore NEWLINE | SH_COMMENT',
+            ["a#\nb", "ax#b\nb"],
+            ["a#b", "a#xb"],
+        ),
         ('start: "a" "\\nb"\n%ignore /\\s*;[^\\r\\n]*/', ["a;x\n ;y\nb"], ["a;x\n b"]),
     ],
 )

@@ -7,7 +7,7 @@ from .._errors import ArgumentTypeError, ConstraintError
 from .base import checked_text
 
 # One line with no rule, directive or comment in it, and with a file's ending or a folder. The
-# colon of a Lark rule is told from that of a drive by the length of the name before it, or by a blank.
+# colon of a Lark rule is told from a drive's by a longer name before it, or by a blank after it.
 _PATH = re.compile(r"(?!.*::=|[^/\\]{2,}:|.: |%[a-z]+ )[^\n\r#\"]*(\.\w{1,8}|[/\\][\w-]+)")
 
 

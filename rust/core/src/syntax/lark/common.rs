@@ -1,13 +1,11 @@
 //! The terminals that `%import common` offers, as patterns.
 
-macro_rules! float {
-    () => {
+/// A pattern that several terminals hold.
+macro_rules! shared {
+    (float) => {
         r"(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+"
     };
-}
-
-macro_rules! number {
-    () => {
+    (number) => {
         r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
     };
 }
@@ -20,18 +18,18 @@ pub(super) const TERMINALS: [(&str, &str); 25] = [
     ("DECIMAL", r"[0-9]+\.[0-9]*|\.[0-9]+"),
     ("DIGIT", "[0-9]"),
     ("ESCAPED_STRING", r#""(?:[^"\\]|\\(?s:.))*""#),
-    ("FLOAT", float!()),
+    ("FLOAT", shared!(float)),
     ("HEXDIGIT", "[0-9A-Fa-f]"),
     ("INT", "[0-9]+"),
     ("LCASE_LETTER", "[a-z]"),
     ("LETTER", "[A-Za-z]"),
     ("LF", r"\n"),
     ("NEWLINE", r"(?:\r?\n)+"),
-    ("NUMBER", number!()),
+    ("NUMBER", shared!(number)),
     ("SH_COMMENT", "#.*"),
-    ("SIGNED_FLOAT", concat!("[-+]?(?:", float!(), ")")),
+    ("SIGNED_FLOAT", concat!("[-+]?(?:", shared!(float), ")")),
     ("SIGNED_INT", "[-+]?[0-9]+"),
-    ("SIGNED_NUMBER", concat!("[-+]?", number!())),
+    ("SIGNED_NUMBER", concat!("[-+]?", shared!(number))),
     ("SQL_COMMENT", "--.*"),
     ("UCASE_LETTER", "[A-Z]"),
     ("WORD", "[A-Za-z]+"),

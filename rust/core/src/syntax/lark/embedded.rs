@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::value::RawValue;
 
-use super::lower::Output;
+use super::output::Output;
 use crate::error::{Error, Fault, Kind, Result};
 use crate::expr::ExprId;
 use crate::syntax::stretches::stretches;
@@ -24,25 +24,28 @@ const SCHEMA_OPTIONS: json_schema::Options = json_schema::Options {
     max_digits: None,
 };
 
-fn members(object: &str) -> Result<BTreeMap<String, &RawValue>, Fault> {
+/// An outcome whose fault has no place in the grammar yet.
+type Unplaced<T> = Result<T, Box<Fault>>;
+
+fn members(object: &str) -> Unplaced<BTreeMap<String, &RawValue>> {
     serde_json::from_str(object).map_err(|error| not_as_expected("this object", object, &error))
 }
 
-fn not_as_expected(what: &str, json: &str, error: &serde_json::Error) -> Fault {
+fn not_as_expected(what: &str, json: &str, error: &serde_json::Error) -> Box<Fault> {
     let (_, cause) = crate::syntax::json_fault(json, error);
     let cause: String = cause.chars().take(200).collect();
-    Kind::Invalid.fault(format_args!("{what} can't be read: {cause}"))
+    Kind::Invalid.fault(format_args!("{what} can't be read: {cause}")).into()
 }
 
 /// Accepts the options of `%llguidance` that change no text.
-pub(super) fn check_options(object: &str) -> Result<(), Fault> {
+pub(super) fn check_options(object: &str) -> Unplaced<()> {
     for (option, value) in members(object)? {
         match (option.as_str(), value.get()) {
             ("no_forcing" | "allow_initial_skip", "true" | "false") => {}
             ("allow_invalid_utf8" | "ignore_once", "false") => {}
             _ => {
                 let message = format!("the option {option:?} of %llguidance is not supported");
-                return Err(Kind::Unsupported.fault(message));
+                return Err(Kind::Unsupported.fault(message).into());
             }
         }
     }
@@ -76,7 +79,7 @@ fn range_count(hir: &Hir) -> usize {
 
 pub(super) fn schema(output: &mut Output, at: usize, schema: &str) -> Result<ExprId> {
     output.spend(at, SETTING_UP)?;
-    if members(schema).map_err(|fault| output.placed(at, fault))?.contains_key("x-guidance") {
+    if members(schema).map_err(|fault| output.placed(at, *fault))?.contains_key("x-guidance") {
         let fault = Kind::Unsupported.fault("\"x-guidance\" in %json is not supported");
         return Err(output.placed(at, fault.advising(Some("pass a JsonSchema in rules="))));
     }
@@ -94,23 +97,23 @@ pub(super) fn schema(output: &mut Output, at: usize, schema: &str) -> Result<Exp
 /// Any run of neighbouring chunks, or none.
 pub(super) fn substrings(output: &mut Output, at: usize, object: &str) -> Result<ExprId> {
     output.spend(at, SUBSTRING_BYTE * object.len())?;
-    let chunks = chunks(object).map_err(|fault| output.placed(at, fault))?;
+    let chunks = chunks(object).map_err(|fault| output.placed(at, *fault))?;
     let exprs = &mut output.exprs;
     let pieces: Vec<_> = chunks.iter().map(|chunk| exprs.literal(chunk)).collect();
     let runs = stretches(exprs, &pieces, |_| true);
     Ok(exprs.optional(runs))
 }
 
-fn chunks(object: &str) -> Result<Vec<String>, Fault> {
+fn chunks(object: &str) -> Unplaced<Vec<String>> {
     const KEYS: &str = "%regex takes one of substring_chunks, substring_words and substring_chars";
     let members = Vec::from_iter(members(object)?);
     let is_known =
         |key: &str| matches!(key, "substring_chunks" | "substring_words" | "substring_chars");
     if let Some((key, _)) = members.iter().find(|(key, _)| !is_known(key)) {
         let fault = Kind::Unsupported.fault(format_args!("{key:?} in %regex is not supported"));
-        return Err(fault.advising(Some(KEYS)));
+        return Err(fault.advising(Some(KEYS)).into());
     }
-    let [(key, value)] = &members[..] else { return Err(Kind::Invalid.fault(KEYS)) };
+    let [(key, value)] = &members[..] else { return Err(Kind::Invalid.fault(KEYS).into()) };
     let unreadable = |error| not_as_expected(key, value.get(), &error);
     if key == "substring_chunks" {
         let mut chunks: Vec<String> = serde_json::from_str(value.get()).map_err(unreadable)?;

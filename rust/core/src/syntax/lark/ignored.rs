@@ -4,7 +4,7 @@
 //! its line could be read as terminals, and a text would match that no parser accepts.
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::literals::LINE_ENDS;
 use crate::automaton::Lowered;
@@ -38,19 +38,18 @@ impl Spacing {
             return Ok(start);
         }
         let Pieces { blanks, comments, others } = Pieces::of(exprs, ignored);
-        let terminals = Vec::from_iter(self.spaced.keys().copied());
         let (comment, other) = (exprs.alt(comments), exprs.alt(others));
-        let [comment_on_new_line, other_on_new_line, terminals_on_new_line @ ..] = &match comment {
-            ExprId::NOTHING => vec![ExprId::NOTHING; terminals.len() + 2],
-            _ => starting_with_line_end(exprs, &[&[comment, other], &terminals[..]].concat())?,
-        }[..] else {
-            unreachable!("there is one for each")
+        let followers = Vec::from_iter(self.spaced.keys().copied().chain([comment, other]));
+        let on_new_line = match comment {
+            ExprId::NOTHING => FxHashMap::default(),
+            _ => starting_with_line_end(exprs, &followers)?,
         };
-        let more_comments = repeated(exprs, *comment_on_new_line);
+        let on_new_line = |id| on_new_line.get(&id).copied().unwrap_or(ExprId::NOTHING);
+        let more_comments = repeated(exprs, on_new_line(comment));
         let comments = exprs.seq([comment, more_comments]);
 
         let blank_line_end = exprs.class(blanks.intersection(&CharSet::from_iter(LINE_ENDS)));
-        let line_end = exprs.alt([blank_line_end, *other_on_new_line]);
+        let line_end = exprs.alt([blank_line_end, on_new_line(other)]);
         let whole_comments = exprs.seq([comments, line_end]);
         let (blank, piece) = (exprs.class(blanks), exprs.alt([other, whole_comments]));
         // With the blanks as a loop of their own, their masks are shared.
@@ -59,8 +58,8 @@ impl Spacing {
         let rounds = repeated(exprs, round);
         let gap = exprs.seq([blanks, rounds]);
 
-        for ((&terminal, &rule), &on_new_line) in self.spaced.iter().zip(terminals_on_new_line) {
-            let after_comments = exprs.seq([comments, on_new_line]);
+        for (terminal, rule) in self.spaced {
+            let after_comments = exprs.seq([comments, on_new_line(terminal)]);
             let either = exprs.alt([terminal, after_comments]);
             let body = exprs.seq([either, gap]);
             exprs.define(rule, body);
@@ -119,22 +118,20 @@ fn takes_rest_of_line(exprs: &Exprs, id: ExprId) -> bool {
     matches!(&exprs[body], Expr::Class(set) if !set.contains('\n') && in_line.minus(set).is_empty())
 }
 
-/// For each of `ids`, its texts that begin with a line end. Few have any, and only those cost an
-/// intersection.
-fn starting_with_line_end(exprs: &mut Exprs, ids: &[ExprId]) -> Result<Vec<ExprId>> {
+/// The texts that begin with a line end, for those of `ids` that have any. Few do, and only they
+/// cost an intersection.
+fn starting_with_line_end(exprs: &mut Exprs, ids: &[ExprId]) -> Result<FxHashMap<ExprId, ExprId>> {
     let Lowered { mut automaton, roots, .. } = lower_plainly(exprs, ids)?;
     let line_end = exprs.class(CharSet::from_iter(LINE_ENDS));
-    let mut found = Vec::new();
+    let mut found = FxHashMap::default();
     for (&id, root) in ids.iter().zip(roots) {
         automaton.begin_step();
         let first = automaton.first_bytes(root)?;
-        found.push(if first.contains(b'\n') || first.contains(b'\r') {
+        if first.contains(b'\n') || first.contains(b'\r') {
             let any_text = exprs.any_text();
             let on_new_line = exprs.seq([line_end, any_text]);
-            exprs.and([id, on_new_line])
-        } else {
-            ExprId::NOTHING
-        });
+            found.insert(id, exprs.and([id, on_new_line]));
+        }
     }
     Ok(found)
 }

@@ -8,57 +8,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::embedded;
 use super::ignored::Spacing;
 use super::names::{self, Meaning, Names};
-use super::stops::Stop;
+use super::output::{Output, Stop};
 use super::tree::{Ending, Grammar, Name, Node, Shape};
 use crate::constraint::Constraint;
-use crate::error::{Error, Fault, Kind, Result, limits};
+use crate::error::{Kind, Result};
 use crate::expr::{CharSet, ExprId, Exprs, for_each_component};
-use crate::sync::pace;
 use crate::syntax::suggestion;
 
 /// The steps for one use of a template, which holds more memory than an expression does.
 const INSTANCE: usize = 50;
-
-/// What a grammar and its `%lark` blocks write together.
-pub(super) struct Output<'a> {
-    source: &'a str,
-    pub exprs: Exprs,
-    /// The name of each definition's rule.
-    pub defined: FxHashMap<ExprId, Name<'a>>,
-    /// Each terminal with the ignored text around it, and without.
-    pub terminals: FxHashMap<ExprId, ExprId>,
-    pub stops: Vec<Stop<'a>>,
-    /// What is costly to write, by its place, since a template may hold it.
-    written: FxHashMap<usize, ExprId>,
-    patterns: FxHashMap<(&'a str, &'a str), ExprId>,
-    steps: usize,
-}
-
-impl<'a> Output<'a> {
-    pub fn new(source: &'a str) -> Self {
-        let (exprs, defined, terminals, stops, written, patterns, steps) = Default::default();
-        Output { source, exprs, defined, terminals, stops, written, patterns, steps }
-    }
-
-    pub fn placed(&self, at: usize, fault: Fault) -> Error {
-        fault.at(self.source, at).into()
-    }
-
-    /// Counts `steps` against the limit, as every expression counts too.
-    pub fn spend(&mut self, at: usize, steps: usize) -> Result<()> {
-        self.steps += steps;
-        pace(self.steps);
-        let limit = limits::LARK_WORK;
-        if self.steps + self.exprs.len() > limit {
-            let message = format!(
-                "the grammar, with its templates, regexes and schemas, takes over {limit} steps to \
-                 write out, the limit"
-            );
-            return Err(self.placed(at, Kind::Limit.fault(message)));
-        }
-        Ok(())
-    }
-}
 
 /// The texts of the rule `start`.
 pub(super) fn grammar<'a>(
@@ -80,10 +38,12 @@ pub(super) fn grammar<'a>(
     }
     let ignored = scope.each(&grammar.ignored, Context::Terminal("%ignore"))?;
     let start = Name { text: start, at: grammar.at };
-    let start = scope.node_of_name(start, &[], Context::Rule(None))?;
+    let start = scope.named(start, &[], Context::Rule(None))?;
     while let Some(instance) = scope.queue.pop_front() {
         scope.define(instance)?;
     }
+    // What follows passes over all that has been written, and does so again for each `%lark` block.
+    scope.output.spend(grammar.at, scope.output.exprs.len() / 64)?;
     scope.refuse_recursive_terminals()?;
     let is_idle = |name: &&str| !scope.used.contains(name) && !names.contains_key(name);
     if let Some(name) = given_rules.iter().map(|given| given.0).find(is_idle) {
@@ -193,7 +153,7 @@ impl<'a> Scope<'a, '_> {
                     (self.node(removed, context)?, self.output.exprs.any_text());
                 self.output.exprs.minus(any_text, removed)
             }
-            Shape::Use(name, arguments) => self.node_of_name(*name, arguments, context)?,
+            Shape::Use(name, arguments) => self.named(*name, arguments, context)?,
             _ => {
                 let terminal = leaf(self.output, node)?;
                 self.as_terminal(terminal, context)
@@ -228,7 +188,7 @@ impl<'a> Scope<'a, '_> {
         spaced
     }
 
-    fn node_of_name(
+    fn named(
         &mut self,
         name: Name<'a>,
         arguments: &'a [Node<'a>],
@@ -266,7 +226,7 @@ impl<'a> Scope<'a, '_> {
         Err(self.output.placed(name.at, Kind::Syntax.fault(message)))
     }
 
-    fn refuse_recursive_terminals(&mut self) -> Result<()> {
+    fn refuse_recursive_terminals(&self) -> Result<()> {
         let Output { exprs, defined, .. } = &*self.output;
         let mut roots = Vec::from_iter(self.instances.values().copied());
         roots.retain(|id| defined[id].is_terminal());
@@ -281,9 +241,7 @@ impl<'a> Scope<'a, '_> {
                 }
                 None => Ok(()),
             }
-        })?;
-        // That search is as long as all that has been written, and each `%lark` block makes one.
-        self.output.spend(0, self.output.exprs.len() / 64)
+        })
     }
 }
 

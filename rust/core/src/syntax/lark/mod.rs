@@ -9,6 +9,7 @@ mod ignored;
 mod literals;
 mod lower;
 mod names;
+mod output;
 mod parser;
 mod statements;
 mod stops;
@@ -17,7 +18,7 @@ mod tree;
 use super::scanner::Scanner;
 use crate::constraint::Constraint;
 use crate::error::{Kind, Result};
-use lower::Output;
+use output::Output;
 use parser::Parser;
 
 /// A grammar, with the names that other constraints define. Those win over the source's own.

@@ -39,7 +39,8 @@ impl<'a> Parser<'a> {
             },
             "llguidance" => {
                 let options = literals::json(&mut self.scanner, "llguidance")?;
-                embedded::check_options(options).map_err(|fault| self.scanner.placed(at, fault))?;
+                embedded::check_options(options)
+                    .map_err(|fault| self.scanner.placed(at, *fault))?;
             }
             "declare" => {
                 let message = "%declare is not supported: such a terminal has no text";

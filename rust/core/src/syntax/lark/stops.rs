@@ -3,8 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lower::Output;
-use super::tree::Name;
+use super::output::Output;
 use crate::automaton::Lowered;
 use crate::constraint::lower_plainly;
 use crate::error::{Kind, Result};
@@ -12,13 +11,6 @@ use crate::expr::{Expr, ExprId, Exprs};
 
 /// The steps for comparing one terminal with one marker.
 const COMPARISON: usize = 100;
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Stop<'a> {
-    pub name: Name<'a>,
-    pub rule: ExprId,
-    pub marker: ExprId,
-}
 
 pub(super) fn check(output: &mut Output, root: ExprId) -> Result<()> {
     if output.stops.is_empty() {
