@@ -11,6 +11,7 @@ from ._constraints.json_schema import JsonSchema
 from ._constraints.lark import Lark
 from ._constraints.phrases import After, AtMost, Ban, Choice, Require
 from ._constraints.prose import Prose
+from ._constraints.quote import Quote
 from ._constraints.regex import Regex
 from ._constraints.words import Words
 from ._core import Matcher, fill_bitmasks
@@ -63,6 +64,7 @@ __all__ = [
     "MissingFileError",
     "ModelError",
     "Prose",
+    "Quote",
     "Refused",
     "Regex",
     "Require",

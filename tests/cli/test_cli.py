@@ -168,6 +168,12 @@ class TestCheck:
         assert "--lark" in cli("check", "a", "--grammar", "g.lark")[2]
         assert "without --lark" in cli("check", "a", "--start", "top")[2]
 
+    def test_quote(self, cli):
+        Path("mail.txt").write_text("It came\nlate. Was it wet?\n")
+        assert cli("check", "came late", "--quote", "mail.txt")[:2] == (0, "ok\n")
+        assert cli("check", "came late", "--quote", "mail.txt", "--quote-unit", "sentence")[0] == 1
+        assert "without --quote" in cli("check", "a", "--quote-unit", "word")[2]
+
     def test_control_codes_in_the_text_are_spelt_out(self, cli):
         assert "\x1b" not in cli("check", "a \x1b[2J")[1]
 

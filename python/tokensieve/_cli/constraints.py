@@ -12,6 +12,8 @@ from typing import Any
 import tokensieve as ts
 
 from .._errors import ArgumentError, ConstraintError
+from .._files.faults import naming_file
+from .._files.text import read_text
 from .._files.word_files import read_entries
 from . import prose
 from .inputs import given, names_a_file
@@ -31,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
         ("--lark", "FILE", "a Lark grammar"),
         ("--schema", "FILE", "a JSON Schema"),
         ("--regex", "PATTERN", "a regular expression that the whole text matches"),
+        ("--quote", "FILE", "only a verbatim stretch of this text"),
         ("--require", "PHRASE", "a phrase that must occur"),
         ("--ban", "FILE|PHRASE", "phrases that must not occur: a file of them, or one"),
         ("--ban-file", "FILE", "as --ban, always a file"),
@@ -102,6 +105,11 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
     )
     details.add_argument(
         "--max-digits", type=int, metavar="N", help="the longest run of digits in a JSON number"
+    )
+    details.add_argument(
+        "--quote-unit",
+        choices=("word", "sentence", "character"),
+        help="what a quotation never cuts in two (default: word)",
     )
     details.add_argument(
         "--ban-match",
@@ -212,6 +220,11 @@ def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Cons
         yield schema
     for pattern in arguments.regex:
         yield ts.Regex(pattern)
+    for path in arguments.quote:
+        source = read_text(path, encoding=arguments.encoding)
+        with naming_file(path):
+            quote = ts.Quote(source, unit=arguments.quote_unit or "word")
+        yield quote
     if items := [*arguments.require, *arguments.require_any]:
         yield _required(items, arguments)
     if sentences := prose.build_if_any(arguments):
@@ -262,6 +275,7 @@ def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> N
         "lenient": (arguments.schema, "--schema"),
         "max_whitespace": (arguments.schema, "--schema"),
         "max_digits": (arguments.schema, "--schema"),
+        "quote_unit": (arguments.quote, "--quote"),
         "ban_match": (has_bans, "--ban"),
     }
     for name in given(arguments, *needs):

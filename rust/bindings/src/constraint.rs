@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
-use tokensieve_core::syntax::{gbnf, json_schema, lark, phrases, prose, regex, words};
+use tokensieve_core::syntax::{gbnf, json_schema, lark, phrases, prose, quote, regex, words};
 
 use crate::calls::long_call;
 use crate::errors::raise;
@@ -38,6 +38,19 @@ fn match_of(mode: &str) -> PyResult<phrases::Match> {
         "anywhere" => Ok(phrases::Match::Anywhere),
         _ => {
             let message = format!(r#"match must be "start", "word" or "anywhere", not {mode:?}"#);
+            Err(raise(core::Kind::Invalid.error(message)))
+        }
+    }
+}
+
+fn unit_of(unit: &str) -> PyResult<quote::Unit> {
+    match unit {
+        "word" => Ok(quote::Unit::Word),
+        "sentence" => Ok(quote::Unit::Sentence),
+        "character" => Ok(quote::Unit::Character),
+        _ => {
+            let message =
+                format!(r#"unit must be "word", "sentence" or "character", not {unit:?}"#);
             Err(raise(core::Kind::Invalid.error(message)))
         }
     }
@@ -143,6 +156,12 @@ impl Constraint {
         build(py, || {
             prose::compile(prose::Options { words, sentences, sentence_words, characters })
         })
+    }
+
+    #[staticmethod]
+    fn quote(py: Python<'_>, source: &str, unit: &str) -> PyResult<Self> {
+        let unit = unit_of(unit)?;
+        build(py, || quote::compile(source, unit))
     }
 
     #[staticmethod]

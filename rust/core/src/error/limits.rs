@@ -2,6 +2,8 @@
 
 /// Bytes in a grammar, a pattern, a schema, or a list of words or phrases.
 pub const SOURCE_BYTES: usize = 16 << 20;
+/// Bytes in the source of a quotation.
+pub const QUOTE_BYTES: usize = 2 << 20;
 /// The largest count in a repeat.
 pub const REPEAT_COUNT: u32 = 1_000_000_000;
 /// The largest count of words or sentences in prose.

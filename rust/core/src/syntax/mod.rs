@@ -5,6 +5,7 @@ pub mod json_schema;
 pub mod lark;
 pub mod phrases;
 pub mod prose;
+pub mod quote;
 pub mod regex;
 mod scanner;
 mod stretches;

@@ -6,7 +6,7 @@ use super::random::{self, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
 use crate::expr::Exprs;
 use crate::syntax::phrases::{self, Case, Match};
-use crate::syntax::{lark, words};
+use crate::syntax::{lark, quote, words};
 use crate::{Constraint, Error, Handle, Matcher, Result};
 
 pub(super) fn phrases(random: &mut Rng) -> Vec<String> {
@@ -16,7 +16,7 @@ pub(super) fn phrases(random: &mut Rng) -> Vec<String> {
 }
 
 pub(super) fn simple(random: &mut Rng) -> Result<Constraint> {
-    match random.usize(..9) {
+    match random.usize(..10) {
         0 => words::compile(
             &phrases(random),
             words::Options { digits: false, punctuation: "(", spaces: true },
@@ -36,6 +36,10 @@ pub(super) fn simple(random: &mut Rng) -> Result<Constraint> {
             );
             lark::Lark { source: &source, start: "start", given_rules: &[] }.compile()
         }
+        9 => quote::compile(
+            &phrases(random).join(" "),
+            [quote::Unit::Word, quote::Unit::Character][random.usize(..2)],
+        ),
         kind => random::grammar(&random::source(&random::rules(random, kind == 5, 2))),
     }
 }
