@@ -8,8 +8,10 @@ from ._constraints.base import Constraint, Mismatch
 from ._constraints.found import Found
 from ._constraints.grammar import Grammar
 from ._constraints.json_schema import JsonSchema
+from ._constraints.lark import Lark
 from ._constraints.phrases import After, AtMost, Ban, Choice, Require
 from ._constraints.prose import Prose
+from ._constraints.quote import Quote
 from ._constraints.regex import Regex
 from ._constraints.words import Words
 from ._core import Matcher, fill_bitmasks
@@ -53,6 +55,7 @@ __all__ = [
     "Found",
     "Grammar",
     "JsonSchema",
+    "Lark",
     "LimitError",
     "LogitsProcessor",
     "Matcher",
@@ -61,6 +64,7 @@ __all__ = [
     "MissingFileError",
     "ModelError",
     "Prose",
+    "Quote",
     "Refused",
     "Regex",
     "Require",

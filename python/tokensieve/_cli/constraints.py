@@ -12,6 +12,8 @@ from typing import Any
 import tokensieve as ts
 
 from .._errors import ArgumentError, ConstraintError
+from .._files.faults import naming_file
+from .._files.text import read_text
 from .._files.word_files import read_entries
 from . import prose
 from .inputs import given, names_a_file
@@ -28,8 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
     for name, metavar, help_text in (
         ("--words", "FILE", "only the words in this list or table"),
         ("--grammar", "FILE", "a GBNF grammar"),
+        ("--lark", "FILE", "a Lark grammar"),
         ("--schema", "FILE", "a JSON Schema"),
         ("--regex", "PATTERN", "a regular expression that the whole text matches"),
+        ("--quote", "FILE", "only a verbatim stretch of this text"),
         ("--require", "PHRASE", "a phrase that must occur"),
         ("--ban", "FILE|PHRASE", "phrases that must not occur: a file of them, or one"),
         ("--ban-file", "FILE", "as --ban, always a file"),
@@ -86,6 +90,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
     )
     details.add_argument("--encoding", help="of the files that are read (default: detected)")
     details.add_argument("--root", metavar="RULE", help="the grammar's start rule (default: root)")
+    details.add_argument("--start", metavar="RULE", help="the same for --lark (default: start)")
     details.add_argument(
         "--lenient",
         action="store_true",
@@ -100,6 +105,11 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
     )
     details.add_argument(
         "--max-digits", type=int, metavar="N", help="the longest run of digits in a JSON number"
+    )
+    details.add_argument(
+        "--quote-unit",
+        choices=("word", "sentence", "character"),
+        help="what a quotation never cuts in two (default: word)",
     )
     details.add_argument(
         "--ban-match",
@@ -199,6 +209,8 @@ def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Cons
         for warning in grammar.warnings:
             say(f"warning: {path}: {warning}")
         yield grammar
+    for path in arguments.lark:
+        yield ts.Lark.from_file(path, **given(arguments, "start", "encoding"))
     for path in arguments.schema:
         options = given(arguments, "encoding", "lenient", "max_whitespace", "max_digits")
         with warnings.catch_warnings(action="ignore"):
@@ -208,6 +220,11 @@ def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Cons
         yield schema
     for pattern in arguments.regex:
         yield ts.Regex(pattern)
+    for path in arguments.quote:
+        source = read_text(path, encoding=arguments.encoding)
+        with naming_file(path):
+            quote = ts.Quote(source, unit=arguments.quote_unit or "word")
+        yield quote
     if items := [*arguments.require, *arguments.require_any]:
         yield _required(items, arguments)
     if sentences := prose.build_if_any(arguments):
@@ -254,9 +271,11 @@ def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> N
         "punctuation": (has_words, "--words or --english"),
         "column": (arguments.words or arguments.extra_file or has_bans, "--words or --ban"),
         "root": (arguments.grammar, "--grammar"),
+        "start": (arguments.lark, "--lark"),
         "lenient": (arguments.schema, "--schema"),
         "max_whitespace": (arguments.schema, "--schema"),
         "max_digits": (arguments.schema, "--schema"),
+        "quote_unit": (arguments.quote, "--quote"),
         "ban_match": (has_bans, "--ban"),
     }
     for name in given(arguments, *needs):

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
-use tokensieve_core::syntax::{gbnf, json_schema, phrases, prose, regex, words};
+use tokensieve_core::syntax::{gbnf, json_schema, lark, phrases, prose, quote, regex, words};
 
 use crate::calls::long_call;
 use crate::errors::raise;
@@ -43,6 +43,19 @@ fn match_of(mode: &str) -> PyResult<phrases::Match> {
     }
 }
 
+fn unit_of(unit: &str) -> PyResult<quote::Unit> {
+    match unit {
+        "word" => Ok(quote::Unit::Word),
+        "sentence" => Ok(quote::Unit::Sentence),
+        "character" => Ok(quote::Unit::Character),
+        _ => {
+            let message =
+                format!(r#"unit must be "word", "sentence" or "character", not {unit:?}"#);
+            Err(raise(core::Kind::Invalid.error(message)))
+        }
+    }
+}
+
 fn case_of(is_sensitive: bool) -> phrases::Case {
     if is_sensitive { phrases::Case::Exact } else { phrases::Case::Any }
 }
@@ -75,6 +88,11 @@ impl Constraint {
         rules: NamedConstraints,
     ) -> PyResult<Vec<String>> {
         long_call(py, || gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.warnings())
+    }
+
+    #[staticmethod]
+    fn lark(py: Python<'_>, source: &str, start: &str, rules: NamedConstraints) -> PyResult<Self> {
+        build(py, || lark::Lark { source, start, given_rules: &by_name(&rules) }.compile())
     }
 
     #[staticmethod]
@@ -138,6 +156,12 @@ impl Constraint {
         build(py, || {
             prose::compile(prose::Options { words, sentences, sentence_words, characters })
         })
+    }
+
+    #[staticmethod]
+    fn quote(py: Python<'_>, source: &str, unit: &str) -> PyResult<Self> {
+        let unit = unit_of(unit)?;
+        build(py, || quote::compile(source, unit))
     }
 
     #[staticmethod]
