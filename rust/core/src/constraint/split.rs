@@ -7,7 +7,8 @@ use crate::automaton::Automaton;
 use crate::error::{Kind, Result};
 use crate::expr::{CharSet, Exprs};
 use crate::joint::{
-    ByteByByte, Finishes, IDEOGRAPHS, Joint, Layout, Role, Solver, Unit, Verdict, with_count_beside,
+    ByteByByte, Crew, Finishes, IDEOGRAPHS, Joint, Layout, Role, Solver, Unit, Verdict,
+    with_count_beside,
 };
 
 /// The terms of a side such as a pattern for the ending.
@@ -179,6 +180,7 @@ impl Split {
         let roots: Vec<_> = forms().map(|form| &form.plain.roots[..]).collect();
         let mut solver = Solver {
             joint: &mut Joint::new(self.layout.clone(), &roots),
+            crew: &mut Crew::default(),
             sides: automata.iter_mut().collect(),
             finishes: &mut Finishes::default(),
             prices: &ByteByByte,

@@ -14,30 +14,31 @@ mod sift;
 mod tables;
 
 pub(crate) use outlines::Outlines;
+pub(crate) use rule::Hubs;
 
 use crate::budget::{Witness, spell};
 use crate::error::{Exhausted, Limited};
 use crate::joint::{Place, Solver, Verdict};
 use crate::vocabulary::Vocabulary;
 
-/// What is known of one combination on one vocabulary. All of it can be computed again.
+/// What is known of one crew on one vocabulary. All of it can be computed again.
 #[derive(Debug, Default)]
 pub(crate) struct Factors {
     /// The id of the outlines that it rests on.
     outlines: u64,
     classes: classes::Classes,
     tables: tables::Tables,
-    hubs: rule::Hubs,
 }
 
 impl Factors {
     pub fn bytes(&self) -> usize {
-        self.classes.bytes() + self.tables.bytes + self.hubs.bytes()
+        self.classes.bytes() + self.tables.bytes
     }
 }
 
 pub(crate) struct Sieve<'a> {
     pub solver: Solver<'a>,
+    hubs: &'a mut Hubs,
     factors: &'a mut Factors,
     /// These belong to the driver, with the solver's finishes.
     outlines: &'a mut Outlines,
@@ -58,6 +59,7 @@ pub(crate) struct Position<'a> {
 impl<'a> Sieve<'a> {
     pub fn new(
         solver: Solver<'a>,
+        hubs: &'a mut Hubs,
         factors: &'a mut Factors,
         outlines: &'a mut Outlines,
         vocabulary: &'a Vocabulary,
@@ -65,7 +67,7 @@ impl<'a> Sieve<'a> {
         if factors.outlines != outlines.id {
             *factors = Factors { outlines: outlines.id, ..Factors::default() };
         }
-        Sieve { solver, factors, outlines, vocabulary }
+        Sieve { solver, hubs, factors, outlines, vocabulary }
     }
 
     fn witness_of(&self, text: &[u8], is_opening: bool) -> Option<Witness> {

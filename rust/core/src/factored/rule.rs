@@ -58,8 +58,9 @@ enum Cost {
     Unsure,
 }
 
+/// What is known of one combination's hubs.
 #[derive(Debug, Default)]
-pub(super) struct Hubs {
+pub(crate) struct Hubs {
     debts: IndexSet<Debt, FxBuildHasher>,
     /// What the plan that ignores the counts would count, and its tokens.
     without_counts: FxHashMap<HubKey, Option<(Total, u64)>>,
@@ -95,14 +96,14 @@ impl Sieve<'_> {
         Position { place, left, .. }: Position<'a>,
     ) -> Question<'a> {
         let owed = [place.debt.afresh(), self.solver.after_edge(&place.debt)];
-        let number = |debt| self.factors.hubs.debts.insert_full(debt).0 as u32;
+        let number = |debt| self.hubs.debts.insert_full(debt).0 as u32;
         let mut debts: SmallVec<_> = owed.into_iter().map(number).collect();
         debts.dedup();
         Question { place, left: left - 1, debts, own: FxHashMap::default() }
     }
 
     fn debt(&self, question: &Question, index: usize) -> &Debt {
-        &self.factors.hubs.debts[question.debts[index] as usize]
+        &self.hubs.debts[question.debts[index] as usize]
     }
 
     /// The least that the classes take to be owed after a token with this first byte.
@@ -145,13 +146,13 @@ impl Sieve<'_> {
                 Way::Hub { debt, has_counts, is_after_break },
             )
         };
-        if !self.factors.hubs.without_counts.contains_key(&key) {
+        if !self.hubs.without_counts.contains_key(&key) {
             let hub = self.hub(hop, self.debt(question, debt), Counts::default());
             let plan = self.solver.plan(&hub, hop.is_spaced, 0)?.ok();
             let sums = plan.map(|plan| (self.solver.total_of(&plan), plan.tokens));
-            self.factors.hubs.without_counts.insert(key, sums);
+            self.hubs.without_counts.insert(key, sums);
         }
-        if let Some((total, tokens)) = &self.factors.hubs.without_counts[&key] {
+        if let Some((total, tokens)) = &self.hubs.without_counts[&key] {
             let mut at_end = counts.clone();
             match self.solver.apply_total(total, 1, &mut at_end) {
                 Ok(()) if self.solver.is_enough(&at_end) => return Ok(by_hub(*tokens, false)),
@@ -162,7 +163,7 @@ impl Sieve<'_> {
             }
         }
         let key = (key, counts);
-        let cost = match self.factors.hubs.with_counts.get(&key) {
+        let cost = match self.hubs.with_counts.get(&key) {
             Some(&known) => known,
             None => {
                 let hub = self.hub(hop, self.debt(question, debt), key.1.clone());
@@ -171,7 +172,7 @@ impl Sieve<'_> {
                     Verdict::Dead => Cost::Dead,
                     Verdict::Unsure => Cost::Unsure,
                 };
-                *self.factors.hubs.with_counts.entry(key).or_insert(cost)
+                *self.hubs.with_counts.entry(key).or_insert(cost)
             }
         };
         Ok(match cost {

@@ -148,7 +148,8 @@ impl Solver<'_> {
     }
 
     pub fn ending_text(&self, finished: RiderState) -> Text {
-        self.joint.legs.ending_text(finished).into()
+        let ending = self.crew.endings.get(&finished).and_then(Option::as_ref);
+        ending.map(|ending| Text::from_slice(&ending.text)).unwrap_or_default()
     }
 
     #[inline(never)]
@@ -164,19 +165,18 @@ impl Solver<'_> {
         let onward = self.stay(pair).or(exits.onward.map(|leg| hop(&legs[leg])));
         let ending = &legs[exits.ending];
         let (ending_tokens, at_end) =
-            (ending.tokens(false), self.joint.riders.facts(ending.to.riders).at_end);
+            (ending.tokens(false), self.crew.riders.facts(ending.to.riders).at_end);
         let ending_effect = self.sum(ending.effect, at_end);
         Ok(Some(Outlook { ending_effect, ending_tokens, onward, after_break: None }))
     }
 
     #[inline]
     fn ending(&mut self, riders: RiderState) -> Limited<Option<&Ending>> {
-        if !self.joint.legs.endings.contains_key(&riders) {
+        if !self.crew.endings.contains_key(&riders) {
             let ending = self.find_ending(riders)?;
-            self.joint.legs.bytes += 64;
-            self.joint.legs.endings.insert(riders, ending);
+            self.crew.endings.insert(riders, ending);
         }
-        Ok(self.joint.legs.endings[&riders].as_ref())
+        Ok(self.crew.endings[&riders].as_ref())
     }
 
     #[cold]
@@ -188,7 +188,7 @@ impl Solver<'_> {
         let Some((end, effect)) = self.run_riders((riders, Effect::NONE), &text)? else {
             return Ok(None);
         };
-        let effect = self.sum(effect, self.joint.riders.facts(end).at_end);
+        let effect = self.sum(effect, self.crew.riders.facts(end).at_end);
         Ok(Some(Ending { tokens: self.prices.tokens(&text), text: text.into(), effect }))
     }
 
@@ -198,9 +198,7 @@ impl Solver<'_> {
             return Ok(known);
         }
         let text = match self.usual_ending(pair)? {
-            None => {
-                self.search(&Place { pair, counts: Counts::default(), debt: Debt::default() })?
-            }
+            None => self.unusual_ending(pair)?,
             usual => usual,
         };
         let exits = text.map(|text| self.exits_along(pair, &text)).transpose()?.flatten();
@@ -209,9 +207,18 @@ impl Solver<'_> {
         Ok(exits)
     }
 
-    fn usual_ending(&mut self, pair: Pair) -> Limited<Option<Vec<u8>>> {
+    fn unusual_ending(&mut self, pair: Pair) -> Limited<Option<Text>> {
+        if let Some(known) = self.crew.unusual_endings.get(&pair) {
+            return Ok(known.clone());
+        }
+        let text =
+            self.search(&Place { pair, counts: Counts::default(), debt: Debt::default() })?;
+        Ok(self.crew.unusual_endings.entry(pair).or_insert(text.map(Text::from_vec)).clone())
+    }
+
+    fn usual_ending(&mut self, pair: Pair) -> Limited<Option<Text>> {
         let shape = self.finish(pair.driver)?.shape;
-        let mut text = self.finishes.shape(shape).0.text.to_vec();
+        let mut text = Text::from_slice(&self.finishes.shape(shape).0.text);
         let Some((finished, _)) = self.run_pair(pair, &text)? else { return Ok(None) };
         let Some(ending) = self.ending(finished.riders)?.cloned() else { return Ok(None) };
         let ended = self.run_pair(finished, &ending.text)?;

@@ -82,6 +82,10 @@ impl Layout {
         layout
     }
 
+    pub fn rider_count(&self) -> usize {
+        self.riders.len()
+    }
+
     pub fn is_prose(&self) -> bool {
         self.counters.iter().any(|counter| counter.unit == Unit::Sentences)
     }

@@ -5,9 +5,9 @@ use std::ops::Index;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::debt::Thread;
-use super::exits::{Ending, Exits};
+use super::exits::Exits;
 use super::search::by_preference;
-use super::{Effect, Pair, RiderState, Solver};
+use super::{Effect, Pair, Solver};
 use crate::automaton::Term;
 use crate::error::Limited;
 use crate::expr::ByteSet;
@@ -54,18 +54,11 @@ pub(super) struct Legs {
     all: Vec<Leg>,
     pub bytes: usize,
     pub exits: FxHashMap<Pair, Option<Exits>>,
-    pub endings: FxHashMap<RiderState, Option<Ending>>,
     phrases: FxHashMap<(Pair, Thread), Option<LegId>>,
     breaks: FxHashMap<Pair, Option<LegId>>,
     unspaced_words: FxHashMap<Pair, Option<LegId>>,
     paddings: FxHashMap<Pair, Option<Filler>>,
     fillers: FxHashMap<(Pair, usize), Option<Filler>>,
-}
-
-impl Legs {
-    pub fn ending_text(&self, riders: RiderState) -> &[u8] {
-        self.endings.get(&riders).and_then(Option::as_ref).map_or(&[], |ending| &ending.text)
-    }
 }
 
 impl Index<LegId> for Legs {
@@ -89,7 +82,7 @@ impl Solver<'_> {
         let whole = [text, if is_spaced { b" " } else { b"" }].concat();
         let Some((to, effect)) = self.run_pair(from, &whole)? else { return Ok(None) };
         let alone = self.prices.tokens(text);
-        let after_space = match self.joint.riders.facts(from.riders).at_gap {
+        let after_space = match self.crew.riders.facts(from.riders).at_gap {
             true => self.prices.tokens(&[b" ", text].concat()),
             false => alone.saturating_add(1),
         };

@@ -7,6 +7,7 @@
 //! few that no plan fits.
 
 mod counted;
+mod crew;
 mod debt;
 mod exits;
 mod finishes;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 pub(crate) use counted::{Mark, Marks, with_count_beside};
+pub(crate) use crew::Crew;
 pub(crate) use debt::{Debt, IDEOGRAPHS, WORD_CHARS};
 pub(crate) use exits::{Hop, Outlook};
 pub(crate) use finishes::{Finishes, Text};
@@ -71,15 +73,13 @@ impl Prices for ByteByByte {
     }
 }
 
-/// What is known of one combination. It holds terms of the sides' automata.
+/// What is known of one combination, beyond its [`Crew`]. It holds terms of the sides' automata.
 #[derive(Debug)]
 pub(crate) struct Joint {
     pub layout: Arc<Layout>,
     /// The first state of each side.
     roots: Vec<Term>,
     spellings: debt::Spellings,
-    riders: riders::Riders,
-    effects: tally::Effects,
     legs: legs::Legs,
     findings: search::Findings,
 }
@@ -90,8 +90,6 @@ impl Joint {
         Joint {
             roots: roots.iter().map(|roots| roots[0]).collect(),
             spellings: debt::Spellings::new(&layout, roots),
-            riders: Default::default(),
-            effects: Default::default(),
             legs: Default::default(),
             findings: Default::default(),
             layout,
@@ -100,12 +98,11 @@ impl Joint {
 
     /// Roughly the memory held.
     pub fn bytes(&self) -> usize {
-        self.riders.bytes() + self.effects.bytes() + self.legs.bytes + self.findings.bytes()
+        self.legs.bytes + self.findings.bytes()
     }
 
     /// Drops most of what can be computed again. Places stay valid.
     pub fn forget(&mut self) {
-        self.riders.forget();
         self.legs = Default::default();
         self.findings = Default::default();
     }
@@ -114,6 +111,7 @@ impl Joint {
 /// A joint with its sides at hand. The driver is the first, and keeps the count of work.
 pub(crate) struct Solver<'a> {
     pub joint: &'a mut Joint,
+    pub crew: &'a mut Crew,
     pub sides: SmallVec<[&'a mut Automaton; 6]>,
     /// These belong to the driver, so all of its combinations share them.
     pub finishes: &'a mut Finishes,
@@ -172,23 +170,23 @@ impl Solver<'_> {
 
     /// Whether a word may begin.
     pub fn is_at_gap(&self, riders: RiderState) -> bool {
-        self.joint.riders.facts(riders).at_gap
+        self.crew.riders.facts(riders).at_gap
     }
 
     fn pair_accepts(&self, pair: Pair) -> bool {
         (!pair.driver.is_live() || self.sides[0].terms.is_accepting(pair.driver))
-            && self.joint.riders.facts(pair.riders).is_accepting
+            && self.crew.riders.facts(pair.riders).is_accepting
     }
 
     pub fn is_accepting(&self, place: &Place) -> bool {
-        let at_end = self.joint.riders.facts(place.pair.riders).at_end;
+        let at_end = self.crew.riders.facts(place.pair.riders).at_end;
         self.pair_accepts(place.pair)
             && self.is_paid_at_end(&place.debt)
             && self.may_end_after(at_end, &place.counts)
     }
 
     pub fn pack(&self, place: &Place) -> Parcel {
-        Parcel { place: place.clone(), riders: self.joint.riders.key(place.pair.riders).clone() }
+        Parcel { place: place.clone(), riders: self.crew.riders.key(place.pair.riders).clone() }
     }
 
     pub fn unpack(&mut self, Parcel { place, riders }: Parcel) -> Limited<Place> {

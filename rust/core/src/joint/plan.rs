@@ -144,7 +144,7 @@ impl Solver<'_> {
                 Purpose::End => {
                     let padding = self.padding_after(&next, met_cap)?;
                     let last = padding.last().unwrap_or(&next);
-                    let at_end = self.joint.riders.facts(last.pair.riders).at_end;
+                    let at_end = self.crew.riders.facts(last.pair.riders).at_end;
                     if self.may_end_after(at_end, &last.counts) {
                         let stops = path.iter().chain([&next]).chain(&padding);
                         let legs = stops.filter_map(|stop| stop.came_by).collect();
@@ -194,7 +194,7 @@ impl Solver<'_> {
         let Some(index) = index.checked_sub(usize::from(stop.item.is_none())) else {
             return Ok(take(self.exits(stop.pair)?.map(|exits| exits.ending), Purpose::End));
         };
-        if !self.joint.riders.facts(stop.pair.riders).at_gap {
+        if !self.crew.riders.facts(stop.pair.riders).at_gap {
             // Missing sentences come first, while there are still words to make them of.
             let index = index ^ usize::from(self.lacks(Unit::Sentences, &stop.counts) > 0);
             return Ok(match (index, self.exits(stop.pair)?) {
@@ -235,7 +235,7 @@ impl Solver<'_> {
     fn rounds_that_fit(&self, round: LegId, counts: &Counts) -> u32 {
         let (mut wanted, mut possible) = (0, u32::MAX);
         for &Change { counter, added } in
-            self.joint.effects.total(self.joint.legs[round].effect).changes()
+            self.crew.effects.total(self.joint.legs[round].effect).changes()
         {
             let (Some(added), Some(&count)) = (added, counts.0.get(counter as usize)) else {
                 return 0;
@@ -262,7 +262,7 @@ impl Solver<'_> {
         }
         let mut counts = stop.counts.clone();
         if let Err(breach) =
-            self.apply_total(self.joint.effects.total(leg.effect), times, &mut counts)
+            self.apply_total(self.crew.effects.total(leg.effect), times, &mut counts)
         {
             *met_cap |= breach.is_cap;
             return None;
@@ -298,12 +298,12 @@ impl Solver<'_> {
 
     /// All that `plan` counts, its end included.
     pub fn total_of(&self, plan: &Plan) -> Total {
-        let (legs, effects, mut total) = (&self.joint.legs, &self.joint.effects, Total::default());
+        let (legs, effects, mut total) = (&self.joint.legs, &self.crew.effects, Total::default());
         for &(leg, times) in &plan.legs {
             total.extend(effects.total(legs[leg].effect), times);
         }
         if let Some(&(last, _)) = plan.legs.last() {
-            total.extend(effects.total(self.joint.riders.facts(legs[last].to.riders).at_end), 1);
+            total.extend(effects.total(self.crew.riders.facts(legs[last].to.riders).at_end), 1);
         }
         total
     }

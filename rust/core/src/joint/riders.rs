@@ -95,12 +95,12 @@ impl Solver<'_> {
 
     #[inline]
     pub fn relaxed_riders(&self, state: RiderState) -> RiderState {
-        self.joint.riders.facts(state).relaxed
+        self.crew.riders.facts(state).relaxed
     }
 
     /// `state` with only the riders that count the times that a phrase occurs.
     pub(super) fn tallying_riders(&mut self, state: RiderState) -> Limited<RiderState> {
-        let mut key = self.joint.riders.key(state).clone();
+        let mut key = self.crew.riders.key(state).clone();
         for (term, rider) in key.terms.iter_mut().zip(&self.joint.layout.riders) {
             if rider.first_counter.is_none() || rider.is_kept_when_relaxed {
                 *term = Term::DEAD;
@@ -115,7 +115,7 @@ impl Solver<'_> {
         state: RiderState,
         byte: u8,
     ) -> Limited<Option<(RiderState, Effect)>> {
-        let mut moved = self.joint.riders.moves[self.joint.riders.slot(state, byte)];
+        let mut moved = self.crew.riders.moves[self.crew.riders.slot(state, byte)];
         if moved.0 == UNKNOWN {
             moved = self.learn_move(state, byte)?;
         }
@@ -140,7 +140,7 @@ impl Solver<'_> {
     fn learn_move(&mut self, state: RiderState, byte: u8) -> Limited<(RiderState, Effect)> {
         self.driver().spend(2)?;
         let moved = self.moved(state, byte)?.unwrap_or((DEAD, Effect::NONE));
-        let riders = &mut self.joint.riders;
+        let riders = &mut self.crew.riders;
         let page = &mut riders.pages[state.0 as usize][usize::from(byte) / PAGE];
         if *page == 0 {
             *page = riders.moves.len() as u32;
@@ -152,7 +152,7 @@ impl Solver<'_> {
     }
 
     fn moved(&mut self, state: RiderState, byte: u8) -> Limited<Option<(RiderState, Effect)>> {
-        let mut terms = self.joint.riders.key(state).terms.clone();
+        let mut terms = self.crew.riders.key(state).terms.clone();
         let mut total = Total::default();
         let sides = self.sides[1..].iter_mut().zip(&self.joint.layout.riders);
         for (term, (side, rider)) in terms.iter_mut().zip(sides).filter(|(term, _)| term.is_live())
@@ -171,11 +171,11 @@ impl Solver<'_> {
             }
         }
         let next = self.rider_state(Key { terms, at_gap: matches!(byte, b' ' | b'\n') })?;
-        Ok(Some((next, self.joint.effects.number(total))))
+        Ok(Some((next, self.crew.effects.number(total))))
     }
 
     pub(super) fn rider_state(&mut self, key: Key) -> Limited<RiderState> {
-        if let Some(index) = self.joint.riders.keys.get_index_of(&key) {
+        if let Some(index) = self.crew.riders.keys.get_index_of(&key) {
             return Ok(RiderState(index as u32));
         }
         let (mut at_end, mut distance, mut relaxed) = (Total::default(), 0u32, key.clone());
@@ -192,8 +192,8 @@ impl Solver<'_> {
             }
         }
         let relaxed = (relaxed != key).then(|| self.rider_state(relaxed)).transpose()?;
-        let (at_gap, at_end) = (key.at_gap, self.joint.effects.number(at_end));
-        let riders = &mut self.joint.riders;
+        let (at_gap, at_end) = (key.at_gap, self.crew.effects.number(at_end));
+        let riders = &mut self.crew.riders;
         let state = RiderState(riders.keys.insert_full(key).0 as u32);
         let relaxed = relaxed.unwrap_or(state);
         riders.facts.push(Facts { is_accepting: distance == 0, at_gap, at_end, distance, relaxed });

@@ -343,7 +343,7 @@ impl Solver<'_> {
             Term::DEAD => 0,
             driver => self.sides[0].terms.shortest(driver),
         };
-        let parts = [driver, self.joint.riders.facts(place.pair.riders).distance];
+        let parts = [driver, self.crew.riders.facts(place.pair.riders).distance];
         let sum: u64 = parts.into_iter().chain(self.shortfalls(&place.counts)).map(u64::from).sum();
         sum + self.bytes_owed(&place.debt)
     }

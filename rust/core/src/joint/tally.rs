@@ -142,7 +142,7 @@ impl Solver<'_> {
         match (first, second) {
             (Effect::NONE, only) | (only, Effect::NONE) => only,
             _ => {
-                let effects = &mut self.joint.effects;
+                let effects = &mut self.crew.effects;
                 match effects.sums[first.0 as usize].iter().find(|known| known.0 == second) {
                     Some(known) => known.1,
                     None => effects.learn_sum(first, second),
@@ -155,7 +155,7 @@ impl Solver<'_> {
     pub fn apply(&self, effect: Effect, counts: &mut Counts) -> Result<(), Breach> {
         match effect {
             Effect::NONE => Ok(()),
-            _ => self.apply_total(self.joint.effects.total(effect), 1, counts),
+            _ => self.apply_total(self.crew.effects.total(effect), 1, counts),
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, MutexGuard};
 
 use smallvec::SmallVec;
 
+use super::crews::CrewCaches;
 use super::engine::Engine;
 use super::generation::{Cache, Generation, Lineage};
 use super::history::State;
@@ -12,7 +13,7 @@ use super::machine::Machine;
 use super::single::{Caches, Compiled};
 use crate::budget::Witness;
 use crate::error::{Exhausted, Limited, limits};
-use crate::factored::{Factors, Position, Sieve};
+use crate::factored::{Hubs, Position, Sieve};
 use crate::joint::{Counter, Joint, Layout, Place, Solver, Verdict};
 use crate::sync::{lock, pace};
 
@@ -31,28 +32,47 @@ pub struct Progress {
 #[derive(Debug)]
 pub(super) struct Combination {
     pub lineage: Lineage<JointCaches>,
+    pub crew: Arc<Lineage<CrewCaches>>,
     pub layout: Arc<Layout>,
     pub sides: Vec<Arc<Compiled>>,
+}
+
+impl Combination {
+    fn fresh_caches(&self, engine: &Engine) -> JointCaches {
+        let sides: Arc<[_]> = self.sides.iter().map(|side| side.generation(engine)).collect();
+        let ids = Vec::from_iter(sides[..=self.layout.rider_count()].iter().map(|side| side.id));
+        let is_sound = |known: &Generation<CrewCaches>| lock(&known.caches).sides == ids;
+        let fresh = || CrewCaches { sides: ids.clone(), ..CrewCaches::default() };
+        let roots = Vec::from_iter(self.sides.iter().map(|side| &side.lowered.roots[..]));
+        JointCaches {
+            sides,
+            crew: self.crew.current(engine, is_sound, fresh),
+            joint: Joint::new(self.layout.clone(), &roots),
+            start: None,
+            hubs: Hubs::default(),
+        }
+    }
 }
 
 #[derive(Debug)]
 pub(super) struct JointCaches {
     /// The generations whose terms all of this holds.
     sides: Arc<[Arc<Generation<Caches>>]>,
+    crew: Arc<Generation<CrewCaches>>,
     joint: Joint,
     /// It is made before any other place, so that it is the same in every generation.
     start: Option<Place>,
-    factors: Factors,
+    hubs: Hubs,
 }
 
 impl Cache for JointCaches {
     fn bytes(&self) -> usize {
-        self.joint.bytes() + self.factors.bytes()
+        self.joint.bytes() + self.hubs.bytes()
     }
 
     fn forget(&mut self) {
         self.joint.forget();
-        self.factors = Factors::default();
+        self.hubs = Hubs::default();
     }
 }
 
@@ -60,29 +80,32 @@ impl Cache for JointCaches {
 pub(super) struct Combined {
     combination: Arc<Combination>,
     generation: Arc<Generation<JointCaches>>,
+    crew: Arc<Generation<CrewCaches>>,
     sides: Arc<[Arc<Generation<Caches>>]>,
 }
 
-/// The locks of a combination and of its sides.
+/// The locks of a combination, of its crew and of its sides.
 struct Locked<'a> {
     sides: SmallVec<[MutexGuard<'a, Caches>; 6]>,
+    crew: MutexGuard<'a, CrewCaches>,
     own: MutexGuard<'a, JointCaches>,
 }
 
 impl Locked<'_> {
     fn sieve<'a>(&'a mut self, engine: &'a Engine) -> Limited<Sieve<'a>> {
-        let (JointCaches { joint, start, factors, .. }, vocabulary) =
+        let (JointCaches { joint, start, hubs, .. }, vocabulary) =
             (&mut *self.own, engine.vocabulary());
+        let CrewCaches { crew, factors, .. } = &mut *self.crew;
         let (driver, others) = self.sides.split_first_mut().expect("there is a driver");
         let Caches { masker, finishes, outlines, .. } = &mut **driver;
         let others = others.iter_mut().map(|side| &mut side.masker.automaton);
         let sides = [&mut masker.automaton].into_iter().chain(others).collect();
-        let mut solver = Solver { joint, sides, finishes, prices: vocabulary };
+        let mut solver = Solver { joint, crew, sides, finishes, prices: vocabulary };
         solver.begin_step();
         if start.is_none() {
             *start = Some(solver.start()?);
         }
-        Ok(Sieve::new(solver, factors, outlines, vocabulary))
+        Ok(Sieve::new(solver, hubs, factors, outlines, vocabulary))
     }
 }
 
@@ -98,22 +121,19 @@ fn position(state: &State<Place>, left: Option<usize>) -> Position<'_> {
 
 impl Combined {
     pub fn new(engine: &Engine, combination: Arc<Combination>) -> Self {
-        let sides_of =
-            |generation: &Generation<JointCaches>| lock(&generation.caches).sides.clone();
-        let fresh = || {
-            let roots: Vec<_> =
-                combination.sides.iter().map(|side| &side.lowered.roots[..]).collect();
-            JointCaches {
-                sides: combination.sides.iter().map(|side| side.generation(engine)).collect(),
-                joint: Joint::new(combination.layout.clone(), &roots),
-                start: None,
-                factors: Factors::default(),
-            }
+        let parts_of = |generation: &Generation<JointCaches>| {
+            let caches = lock(&generation.caches);
+            (caches.sides.clone(), caches.crew.clone())
         };
-        // An eviction may have come between the sides' generations and this one.
-        let is_sound = |known: &_| sides_of(known).iter().all(|side| !side.is_retired());
+        // An eviction may have come between the generations of its parts and this one.
+        let is_sound = |known: &_| {
+            let (sides, crew) = parts_of(known);
+            !crew.is_retired() && sides.iter().all(|side| !side.is_retired())
+        };
+        let fresh = || combination.fresh_caches(engine);
         let generation = combination.lineage.current(engine, is_sound, fresh);
-        Combined { sides: sides_of(&generation), generation, combination }
+        let (sides, crew) = parts_of(&generation);
+        Combined { combination, generation, crew, sides }
     }
 
     /// The first state, if the vocabulary can spell a plan for it.
@@ -178,8 +198,8 @@ impl Combined {
             order.into_iter().map(|side| (side, lock(&self.sides[side].caches))).collect();
         guards.sort_unstable_by_key(|guard| guard.0);
         let sides = guards.into_iter().map(|guard| guard.1).collect();
-        // No thread that holds this lock waits for a side's.
-        Locked { sides, own: lock(&self.generation.caches) }
+        // No thread that holds one of these two waits for a side's.
+        Locked { sides, crew: lock(&self.crew.caches), own: lock(&self.generation.caches) }
     }
 
     /// Runs one step's work, and accounts for what it added.
@@ -190,6 +210,7 @@ impl Combined {
         for (generation, caches) in self.sides.iter().zip(&locked.sides) {
             engine.account(&**generation, caches.bytes());
         }
+        engine.account(&*self.crew, locked.crew.bytes());
         engine.account(&*self.generation, locked.own.bytes());
         drop(locked);
         engine.keep_to_budget();
@@ -218,7 +239,9 @@ impl Machine for Combined {
     }
 
     fn is_retired(&self) -> bool {
-        self.generation.is_retired() || self.sides.iter().any(|side| side.is_retired())
+        self.generation.is_retired()
+            || self.crew.is_retired()
+            || self.sides.iter().any(|side| side.is_retired())
     }
 
     fn renewed(&self, engine: &Engine) -> Self {

@@ -130,7 +130,8 @@ impl Handle {
             return Ok(None);
         }
         let (lineage, layout) = (Lineage::new(engine), split.layout.clone());
-        let combination = Arc::new(Combination { lineage, layout, sides });
+        let crew = sides[0].crews.with(engine, &sides[1..=layout.rider_count()]);
+        let combination = Arc::new(Combination { lineage, crew, layout, sides });
         kept.push(combination.clone());
         Ok(Some(combination))
     }
@@ -154,7 +155,11 @@ impl Shelf {
             return Ok(known.compiled.clone());
         }
         let lowered = lowered_for(form, engine.vocabulary(), end_tokens)?;
-        let compiled = Arc::new(Compiled { lineage: Lineage::new(engine), lowered });
+        let compiled = Arc::new(Compiled {
+            lineage: Lineage::new(engine),
+            lowered,
+            crews: Default::default(),
+        });
         if kept.len() == KEPT {
             kept.remove(0);
         }

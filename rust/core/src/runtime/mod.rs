@@ -5,6 +5,7 @@
 
 mod batch;
 mod combined;
+mod crews;
 mod cursor;
 mod engine;
 mod generation;

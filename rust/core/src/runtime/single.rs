@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::crews::Crews;
 use super::engine::Engine;
 use super::generation::{Cache, Generation, Lineage};
 use super::history::State;
@@ -19,6 +20,8 @@ use crate::sync::{lock, pace};
 pub(super) struct Compiled {
     pub lineage: Lineage<Caches>,
     pub lowered: Arc<Lowered>,
+    /// Those that it drives.
+    pub crews: Crews,
 }
 
 impl Compiled {
