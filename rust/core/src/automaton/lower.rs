@@ -101,15 +101,16 @@ impl Lowering<'_> {
     fn char_examples(&self) -> Option<Arc<[char]>> {
         const INTRICATE: usize = if cfg!(test) { 1 } else { 32 };
         const MOST_SETS: usize = 200;
-        let (mut sets, mut has_product) = (Vec::new(), false);
+        let (mut sets, mut may_be_searched) = (Vec::new(), false);
         for expr in self.exprs.iter() {
             match expr {
                 Expr::Class(set) if !set.is_ascii() => sets.push(set),
-                Expr::And(_) | Expr::Minus(_) => has_product = true,
+                // The marks of counts are terminals.
+                Expr::And(_) | Expr::Minus(_) | Expr::Token(_) => may_be_searched = true,
                 _ => {}
             }
         }
-        let is_worth_it = has_product
+        let is_worth_it = may_be_searched
             && matches!(self.alphabet, Alphabet::Bytes(_))
             && sets.len() <= MOST_SETS
             && sets.iter().any(|set| set.ranges().len() > INTRICATE);

@@ -257,6 +257,17 @@ impl Automaton {
         }
     }
 
+    /// One character for each group that no state tells apart, if those are known and `term` is
+    /// not inside a character.
+    pub fn example_characters(&mut self, term: Term) -> Limited<Option<Vec<char>>> {
+        let is_inside = self.first_bytes(term)?.meets(ByteRange { first: 0x80, last: 0xBF });
+        let Some(beyond) = self.char_examples.as_ref().filter(|_| !is_inside) else {
+            return Ok(None);
+        };
+        let ascii = self.classes.examples().iter().filter(|byte| byte.is_ascii());
+        Ok(Some(ascii.map(|&byte| char::from(byte)).chain(beyond.iter().copied()).collect()))
+    }
+
     /// One symbol for each way in which `term` might go on.
     pub fn symbols(&mut self, term: Term) -> Limited<SmallVec<[Symbol; 16]>> {
         let first = self.first_bytes(term)?;

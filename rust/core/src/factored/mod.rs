@@ -6,9 +6,11 @@
 //! single tokens only where a class fails.
 
 mod classes;
+mod groups;
 mod numbers;
 mod outlines;
 mod prices;
+mod promising;
 mod rule;
 mod sift;
 mod tables;

@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::classes::{ClassId, Traits, is_edge};
+use super::promising::Promising;
 use super::{Position, Sieve};
 use crate::automaton::Term;
 use crate::error::{Exhausted, Limited};
@@ -58,18 +59,22 @@ enum Cost {
     Unsure,
 }
 
-/// What is known of one combination's hubs.
+/// What is known of one combination's debts, and of its hubs under them.
 #[derive(Debug, Default)]
 pub(crate) struct Hubs {
     debts: IndexSet<Debt, FxBuildHasher>,
     /// What the plan that ignores the counts would count, and its tokens.
     without_counts: FxHashMap<HubKey, Option<(Total, u64)>>,
     with_counts: FxHashMap<(HubKey, Counts), Cost>,
+    pub(super) promising: Promising,
 }
 
 impl Hubs {
     pub fn bytes(&self) -> usize {
-        self.debts.len() * 200 + self.without_counts.len() * 128 + self.with_counts.len() * 80
+        self.debts.len() * 200
+            + self.without_counts.len() * 128
+            + self.with_counts.len() * 80
+            + self.promising.bytes
     }
 }
 
@@ -84,6 +89,11 @@ pub(super) struct Question<'a> {
 }
 
 impl Question<'_> {
+    /// The number of the least that the classes take to be owed after this first byte.
+    pub fn debt_number_after(&self, first: Option<u8>) -> u32 {
+        self.debts[self.debts_for(first.is_some_and(is_edge)) - 1]
+    }
+
     /// How many of its debts count for a token.
     fn debts_for(&self, begins_at_edge: bool) -> usize {
         if begins_at_edge { self.debts.len() } else { 1 }
@@ -106,9 +116,8 @@ impl Sieve<'_> {
         &self.hubs.debts[question.debts[index] as usize]
     }
 
-    /// The least that the classes take to be owed after a token with this first byte.
     pub(super) fn debt_after(&self, question: &Question, first: Option<u8>) -> &Debt {
-        self.debt(question, question.debts_for(first.is_some_and(is_edge)) - 1)
+        &self.hubs.debts[question.debt_number_after(first) as usize]
     }
 
     #[inline]

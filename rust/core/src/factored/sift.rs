@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
-use super::classes::Ways;
+use super::classes::{ClassId, Ways};
 use super::numbers::Numbers;
 use super::rule::{Judgement, Question, Way};
-use super::tables::{Chunk, LOST};
+use super::tables::Chunk;
 use super::{Position, Sieve};
 use crate::error::Limited;
-use crate::joint::Debt;
 use crate::mask::{self, Mask};
 use crate::sync::pace;
 use crate::vocabulary::Spelling;
@@ -39,6 +36,8 @@ struct Sifting<'a> {
     hops: Numbers,
     /// By class.
     judgements: Vec<Option<Judgement>>,
+    /// How many tokens were looked at singly.
+    looks: usize,
     sifted: Sifted,
 }
 
@@ -65,8 +64,14 @@ impl Sieve<'_> {
         }
         let spelling = self.vocabulary.spelling(position.is_opening);
         let judgements = vec![None; self.factors.classes.len()];
-        let mut sifting = Sifting { question, spelling, endings, hops, judgements, sifted };
-        self.sift(&mut sifting, &table.chunk, (None, position.place.debt.clone()))?;
+        let mut sifting =
+            Sifting { question, spelling, endings, hops, judgements, looks: 0, sifted };
+        self.sift(&mut sifting, &table.chunk, None)?;
+        for (label, below) in table.chunk.labelled_below() {
+            if !sifting.all_pass(below) {
+                self.sift(&mut sifting, below, Some(label))?;
+            }
+        }
         if !sifting.sifted.dropped.is_empty() {
             let witness = self.explicit_witness(position)?;
             sifting.sifted.regained.extend(witness.and_then(|witness| witness.next_token()));
@@ -91,46 +96,46 @@ impl Sieve<'_> {
         Ok(failing)
     }
 
-    fn sift(&mut self, sifting: &mut Sifting, chunk: &Chunk, paying: Paying) -> Limited<()> {
+    /// Sifts the own tokens of a table's first chunk, or with a `label`, all of one below it.
+    fn sift(&mut self, sifting: &mut Sifting, chunk: &Chunk, label: Option<u8>) -> Limited<()> {
         let mut is_any_excused = false;
-        for (token, class) in chunk.entries().filter(|entry| entry.1 != LOST) {
-            let judgement = match sifting.judgements[class as usize] {
-                Some(known) => known,
-                None => {
-                    let Ways { ending, hop, .. } = self.factors.classes.get(class).1;
-                    let is_doubtful =
-                        sifting.endings.contains(ending) && sifting.hops.contains(hop);
-                    let judgement = match is_doubtful {
-                        true => self.judge(&sifting.question, class)?,
-                        false => Judgement::Passes(Way::Own),
-                    };
-                    *sifting.judgements[class as usize].insert(judgement)
-                }
-            };
+        for (class, tokens) in self.groups(chunk, label.is_none()).iter() {
+            let judgement = self.judgement(sifting, class)?;
             if judgement == Judgement::Open {
-                self.look_again(sifting, token, true)?;
+                tokens.iter().try_for_each(|&token| self.look_again(sifting, token, true))?;
             }
             if !judgement.passes() {
-                sifting.sifted.dropped.push(token);
+                sifting.sifted.dropped.extend_from_slice(tokens);
                 is_any_excused |= judgement == Judgement::Excused;
             }
         }
         if is_any_excused && !sifting.question.place.debt.is_paid() {
-            self.regain_promising(sifting, chunk, paying.clone())?;
-        }
-        for (below, &(label, _)) in chunk.below.iter().zip(&chunk.outline.below) {
-            if let Some(below) = below.as_ref().filter(|below| !sifting.all_pass(below)) {
-                let paying = self.paid_on(&paying, label)?;
-                self.sift(sifting, below, paying)?;
+            for &(token, class) in self.promising(&sifting.question, chunk, label)?.iter() {
+                if sifting.judgements[class as usize] == Some(Judgement::Excused) {
+                    self.look_again(sifting, token, false)?;
+                }
             }
         }
         Ok(())
     }
 
+    fn judgement(&mut self, sifting: &mut Sifting, class: ClassId) -> Limited<Judgement> {
+        if let Some(known) = sifting.judgements[class as usize] {
+            return Ok(known);
+        }
+        let Ways { ending, hop, .. } = self.factors.classes.get(class).1;
+        let judgement = match sifting.endings.contains(ending) && sifting.hops.contains(hop) {
+            true => self.judge(&sifting.question, class)?,
+            false => Judgement::Passes(Way::Own),
+        };
+        Ok(*sifting.judgements[class as usize].insert(judgement))
+    }
+
     fn look_again(&mut self, sifting: &mut Sifting, token: u32, is_open: bool) -> Limited<()> {
         let (question, text) =
             (&mut sifting.question, sifting.spelling.text(token).unwrap_or_default());
-        pace(8 * sifting.sifted.dropped.len() + 7);
+        pace(8 * sifting.looks + 7);
+        sifting.looks += 1;
         if let Some(next) = self.solver.run(question.place, text)?
             && (is_open || self.is_promising(question, text, &next.debt))
             && self.ends_by_itself(question, &next)?
@@ -139,47 +144,4 @@ impl Sieve<'_> {
         }
         Ok(())
     }
-
-    fn paid_on(&mut self, (first, debt): &Paying, label: u8) -> Limited<Paying> {
-        let mut debt = debt.clone();
-        self.solver.pay_with(&mut debt, &[label])?;
-        Ok((first.or(Some(label)), debt))
-    }
-
-    /// Looks again at the chunk's own excused tokens that begin or pay a phrase.
-    fn regain_promising(
-        &mut self,
-        sifting: &mut Sifting,
-        chunk: &Chunk,
-        start: Paying,
-    ) -> Limited<()> {
-        let outline = &*chunk.outline;
-        // By depth, as the rides are in a table.
-        let (mut path, mut index) = (SmallVec::<[Paying; 8]>::from_iter([start]), 0);
-        while let Some(point) = outline.points.get(index) {
-            if let Some(above) = (point.depth as usize).checked_sub(1) {
-                path.truncate(above + 1);
-                path.push(self.paid_on(&path[above], point.label)?);
-            }
-            let (first, debt) = &path[point.depth as usize];
-            let has_paid = !debt.owes_alike(self.debt_after(&sifting.question, *first));
-            if has_paid || debt.has_begun() {
-                for at in outline.tokens_start(index)..point.tokens_end as usize {
-                    let judgement = sifting.judgements.get(chunk.classes[at] as usize);
-                    if judgement == Some(&Some(Judgement::Excused)) {
-                        self.look_again(sifting, outline.tokens[at], false)?;
-                    }
-                }
-            }
-            let is_idle = !has_paid
-                && !debt.has_begun()
-                && (point.stays_in_word && debt.is_in_word()
-                    || point.stays_at_edge && !self.solver.joint.layout.begins_at_sign);
-            index += if is_idle { point.size as usize } else { 1 };
-        }
-        Ok(())
-    }
 }
-
-/// The first byte of a token, once it is read, and what is owed after the bytes so far.
-type Paying = (Option<u8>, Debt);

@@ -1,17 +1,19 @@
 //! The tokens of a pair of states, by class. No count or debt is part of a table's key.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Sieve;
 use super::classes::{ClassId, Traits, Ways, is_edge};
+use super::groups::Groups;
 use super::numbers::Numbers;
 use super::outlines::Outline;
 use crate::error::Limited;
 use crate::joint::{Effect, Pair, RiderState};
 use crate::mask::Mask;
+use crate::sync::unique_id;
 use crate::vocabulary::trie::ROOT;
 
 /// The class of the tokens after which the sides can't end together.
@@ -20,6 +22,7 @@ pub(super) const LOST: ClassId = ClassId::MAX;
 /// An outline, with the class of each of its tokens.
 #[derive(Debug)]
 pub(super) struct Chunk {
+    pub id: u64,
     pub outline: Arc<Outline>,
     pub classes: Vec<ClassId>,
     /// For each outline below, unless the riders refuse its label.
@@ -29,10 +32,23 @@ pub(super) struct Chunk {
     pub hops: Numbers,
     kept_count: usize,
     lost_count: usize,
+    /// Made when a class first fails.
+    groups: OnceLock<Groups>,
 }
 
 impl Chunk {
-    pub fn entries(&self) -> impl Iterator<Item = (u32, ClassId)> {
+    pub fn labelled_below(&self) -> impl Iterator<Item = (u8, &Chunk)> {
+        let labels = self.outline.below.iter().map(|below| below.0);
+        labels.zip(&self.below).filter_map(|(label, chunk)| Some((label, chunk.as_deref()?)))
+    }
+
+    /// Itself and all that are below it.
+    fn family(&self) -> Vec<&Chunk> {
+        let below = self.below.iter().flatten().flat_map(|chunk| chunk.family());
+        below.chain([self]).collect()
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (u32, ClassId)> + Clone {
         self.outline.tokens.iter().copied().zip(self.classes.iter().copied())
     }
 
@@ -120,6 +136,18 @@ impl Sieve<'_> {
         Ok(table)
     }
 
+    /// Of the own tokens of a table's first chunk, or of all the tokens of one below it.
+    pub(super) fn groups<'c>(&mut self, chunk: &'c Chunk, is_first: bool) -> &'c Groups {
+        chunk.groups.get_or_init(|| {
+            let chunks = if is_first { vec![chunk] } else { chunk.family() };
+            let entries = chunks.iter().flat_map(|chunk| chunk.entries());
+            let groups =
+                Groups::new(entries.filter(|entry| entry.1 != LOST), self.factors.classes.len());
+            self.factors.tables.bytes += groups.bytes();
+            groups
+        })
+    }
+
     #[inline(always)]
     fn ride_on(&mut self, ride: Ride, label: u8) -> Limited<Option<Ride>> {
         Ok(self.solver.step_riders(ride.riders, label)?.map(|(riders, more)| Ride {
@@ -171,7 +199,17 @@ impl Sieve<'_> {
         self.factors.tables.bytes +=
             size_of::<Chunk>() + 64 + classes.len() * 4 + below.len() * 8 + numbers;
         let outline = outline.clone();
-        Ok(Arc::new(Chunk { outline, classes, below, endings, hops, kept_count, lost_count }))
+        Ok(Arc::new(Chunk {
+            id: unique_id(),
+            outline,
+            classes,
+            below,
+            endings,
+            hops,
+            kept_count,
+            lost_count,
+            groups: OnceLock::new(),
+        }))
     }
 
     fn classes_along(&mut self, outline: &Outline, start: Ride) -> Limited<Vec<ClassId>> {

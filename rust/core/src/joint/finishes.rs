@@ -42,11 +42,12 @@ pub(crate) struct Finishes {
     known: FxHashMap<Term, Finish>,
     shapes: IndexMap<Shape, Price, FxBuildHasher>,
     text_bytes: usize,
+    letters: FxHashMap<Term, u32>,
 }
 
 impl Finishes {
     pub fn bytes(&self) -> usize {
-        self.known.len() * 24 + self.shapes.len() * 72 + self.text_bytes
+        (self.known.len() + self.letters.len()) * 24 + self.shapes.len() * 72 + self.text_bytes
     }
 
     #[inline]
@@ -65,6 +66,34 @@ impl Finishes {
             Some(&known) => Ok(known),
             None => self.learn(driver, prices, term),
         }
+    }
+
+    /// So many ASCII letters and digits at least come after `term`, before an end or anything else.
+    pub(super) fn fewest_letters(&mut self, driver: &mut Automaton, term: Term) -> Limited<u32> {
+        const MOST_STATES: usize = 64;
+        if let Some(&known) = self.letters.get(&term) {
+            return Ok(known);
+        }
+        let (mut level, mut count, mut opened) = (vec![term], 0, 0);
+        'levels: while opened < MOST_STATES && !level.is_empty() {
+            for state in std::mem::take(&mut level) {
+                let bytes = driver.first_bytes(state)?;
+                if driver.terms.is_accepting(state)
+                    || bytes.iter().any(|b| !b.is_ascii_alphanumeric())
+                {
+                    break 'levels;
+                }
+                for byte in bytes.iter() {
+                    level.push(driver.next(state, byte)?);
+                }
+                opened += 1;
+            }
+            level.sort_unstable();
+            level.dedup();
+            count += 1;
+        }
+        self.letters.insert(term, count);
+        Ok(count)
     }
 
     #[inline(never)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::WORD_CHARS;
-use super::tally::{Counter, Counts, Unit};
+use super::tally::{Counter, Unit};
 use crate::expr::CharSet;
 
 /// One way to pay for a required item.
@@ -36,6 +36,7 @@ pub(super) struct Rider {
     pub first_counter: Option<u32>,
     /// Whether a relaxed search keeps it.
     pub is_kept_when_relaxed: bool,
+    pub is_prose: bool,
 }
 
 /// The driver is side 0. The riders follow it, and then the sides with phrases.
@@ -51,6 +52,8 @@ pub(crate) struct Layout {
     pub begins_at_sign: bool,
     /// Whether something must stand between any two words, as some side has no ideographs.
     pub keeps_words_apart: bool,
+    /// The fewest and the most words of a sentence, if some side is prose.
+    pub(super) sentence_lengths: Option<(u32, u32)>,
 }
 
 impl Layout {
@@ -59,13 +62,20 @@ impl Layout {
         let mut layout = Layout::default();
         for (side, (role, is_small)) in (1..).zip(sides) {
             match role {
-                Role::Plain => layout
-                    .riders
-                    .push(Rider { first_counter: None, is_kept_when_relaxed: is_small }),
+                Role::Plain => layout.riders.push(Rider {
+                    first_counter: None,
+                    is_kept_when_relaxed: is_small,
+                    is_prose: false,
+                }),
                 Role::Counted(counters) => {
                     let first_counter = Some(layout.counters.len() as u32);
                     let is_cap = counters.iter().any(|counter| counter.unit != Unit::Occurrences);
-                    layout.riders.push(Rider { first_counter, is_kept_when_relaxed: is_cap });
+                    let is_prose = counters.iter().any(|counter| counter.unit == Unit::Sentences);
+                    layout.riders.push(Rider {
+                        first_counter,
+                        is_kept_when_relaxed: is_cap,
+                        is_prose,
+                    });
                     layout.counters.extend(counters);
                 }
                 Role::Required(phrases) => {
@@ -79,6 +89,11 @@ impl Layout {
             }
         }
         layout.begins_at_sign = layout.phrases.iter().any(|(_, phrase)| !phrase.edges.0);
+        layout.sentence_lengths = layout.riders.iter().any(|rider| rider.is_prose).then(|| {
+            let lengths = || layout.counters.iter().filter(|c| c.unit == Unit::SentenceWords);
+            let longest = lengths().filter_map(|counter| counter.most).min().unwrap_or(u32::MAX);
+            (lengths().map(|counter| counter.least).fold(1, u32::max), longest.max(1))
+        });
         layout
     }
 
@@ -86,50 +101,9 @@ impl Layout {
         self.riders.len()
     }
 
+    #[inline]
     pub fn is_prose(&self) -> bool {
-        self.counters.iter().any(|counter| counter.unit == Unit::Sentences)
-    }
-
-    /// Whether the counts of prose plainly leave no room for what they still need.
-    pub(super) fn is_cramped(&self, counts: &Counts) -> bool {
-        // Of one unit: the least, what is missing to it, the most, and the room that is left.
-        let of = |unit| {
-            let counted =
-                self.counters.iter().zip(&counts.0).filter(|(counter, _)| counter.unit == unit);
-            counted
-                .fold(
-                    [0, 0, u32::MAX, u32::MAX],
-                    |[least, short, most, room], (counter, &count)| {
-                        let cap = counter.most.unwrap_or(u32::MAX);
-                        [
-                            least.max(counter.least),
-                            short.max(counter.least.saturating_sub(count)),
-                            most.min(cap),
-                            room.min(cap - count),
-                        ]
-                    },
-                )
-                .map(u64::from)
-        };
-        let [_, sentences_short, _, sentences_room] = of(Unit::Sentences);
-        let [fewest, short_here, longest, room_here] = of(Unit::SentenceWords);
-        let [_, words_short, _, words_room] = of(Unit::Words);
-        let has_begun = self
-            .counters
-            .iter()
-            .zip(&counts.0)
-            .any(|(c, &count)| c.unit == Unit::Sentences && count > 0);
-        let (short_here, room_here) = if has_begun { (short_here, room_here) } else { (0, 0) };
-        // More sentences than these would only need more words and characters.
-        let sentences =
-            sentences_short.max(words_short.saturating_sub(room_here).div_ceil(longest.max(1)));
-        let words = words_short.max(short_here + sentences * fewest.max(1));
-        // Each sentence has a sign at its end, and a space too if words are kept apart.
-        let ends = sentences.max(words.min(1));
-        let between = if self.keeps_words_apart { words.saturating_sub(1) } else { 0 };
-        sentences > sentences_room
-            || words > words_room
-            || words + between + ends > of(Unit::Characters)[3]
+        self.sentence_lengths.is_some()
     }
 
     /// Whether a gap may be a dead end that the end of a sentence would have saved.

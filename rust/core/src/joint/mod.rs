@@ -14,8 +14,10 @@ mod finishes;
 mod layout;
 mod legs;
 mod plan;
+mod prospects;
 mod riders;
 mod search;
+mod slack;
 mod tally;
 
 use std::sync::Arc;
@@ -81,6 +83,7 @@ pub(crate) struct Joint {
     roots: Vec<Term>,
     spellings: debt::Spellings,
     legs: legs::Legs,
+    sequels: plan::Sequels,
     findings: search::Findings,
 }
 
@@ -91,6 +94,7 @@ impl Joint {
             roots: roots.iter().map(|roots| roots[0]).collect(),
             spellings: debt::Spellings::new(&layout, roots),
             legs: Default::default(),
+            sequels: Default::default(),
             findings: Default::default(),
             layout,
         }
@@ -98,13 +102,12 @@ impl Joint {
 
     /// Roughly the memory held.
     pub fn bytes(&self) -> usize {
-        self.legs.bytes + self.findings.bytes()
+        self.legs.bytes + self.sequels.bytes + self.findings.bytes()
     }
 
     /// Drops most of what can be computed again. Places stay valid.
     pub fn forget(&mut self) {
-        self.legs = Default::default();
-        self.findings = Default::default();
+        (self.legs, self.sequels, self.findings) = Default::default();
     }
 }
 

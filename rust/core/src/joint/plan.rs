@@ -3,10 +3,12 @@
 //!
 //! A plan depends on its place alone, never on what is cached, so masks that rest on it don't.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::debt::Thread;
 use super::legs::{FILLER_KINDS, Filler, LegId};
+use super::slack::Slack;
 use super::tally::Change;
 use super::{Counts, Debt, Pair, Place, Solver, Total, Unit};
 use crate::automaton::Term;
@@ -33,11 +35,20 @@ pub(crate) struct Stuck {
     pub met_cap: bool,
 }
 
+/// How plans go on after a begun phrase. All the tokens that begin it come to the same place there.
+#[derive(Debug, Default)]
+pub(super) struct Sequels {
+    /// By that place and by whether it needs an edge, with whether a cap was met.
+    known: FxHashMap<(Place, bool), (Option<Plan>, bool)>,
+    pub bytes: usize,
+}
+
 /// A point of a plan.
 #[derive(Debug, Clone)]
 struct Stop {
     pair: Pair,
     counts: Counts,
+    slack: Slack,
     /// The next item to pay.
     item: Option<usize>,
     tokens: u64,
@@ -78,6 +89,7 @@ impl Solver<'_> {
         let start = Stop {
             pair: place.pair,
             counts: place.counts.clone(),
+            slack: self.joint.layout.slack(&place.counts),
             item: None,
             tokens: 0,
             is_spaced,
@@ -91,35 +103,65 @@ impl Solver<'_> {
         let mut threads = place.debt.threads.clone();
         threads.sort_by_key(|thread| (thread.rest != Term::END, thread.phrase));
         for thread in threads.into_iter().take(THREADS_TRIED).map(Some).chain([None]) {
-            let (mut start, mut debt) = (start.clone(), None);
-            match thread {
-                None => {}
+            let found = match thread {
+                None => self.plan_or_pad(start.clone(), &place.debt, &mut met_cap)?,
                 Some(Thread { rest: Term::END, .. }) => {
-                    (start.needs_edge, debt) = (true, Some(self.after_edge(&place.debt)));
+                    let spelt = Stop { needs_edge: true, ..start.clone() };
+                    self.plan_or_pad(spelt, &self.after_edge(&place.debt), &mut met_cap)?
                 }
                 Some(thread) => {
                     let Some(leg) = self.phrase_leg(place.pair, thread)? else { continue };
                     let phrase = &self.joint.layout.phrases[thread.phrase as usize].1;
-                    let (needs_edge, debt) = (phrase.edges.1, debt.insert(place.debt.afresh()));
+                    let (needs_edge, mut debt) = (phrase.edges.1, place.debt.afresh());
                     debt.pay(phrase.item, &self.joint.layout);
                     let purpose = Purpose::Pay { needs_edge };
-                    let Some(next) = self.take(&start, leg, 1, purpose, &mut met_cap) else {
+                    let Some(paid) = self.take(&start, leg, 1, purpose, &mut met_cap) else {
                         continue;
                     };
-                    start = next;
+                    self.sequel(paid, debt, &mut met_cap)?
                 }
-            }
-            let debt = debt.as_ref().unwrap_or(&place.debt);
-            let mut found = self.plan_from(start.clone(), debt, &mut met_cap)?;
-            if found.is_none() && self.joint.layout.is_prose() && self.lacks_length(&start.counts) {
-                found = self.plan_from(Stop { is_padded: true, ..start }, debt, &mut met_cap)?;
-            }
+            };
             best = best.into_iter().chain(found).min_by_key(|plan| plan.tokens);
             if best.as_ref().is_some_and(|plan| plan.tokens <= enough) {
                 break;
             }
         }
         Ok(best.ok_or(Stuck { met_cap }))
+    }
+
+    /// The plan that goes on from `paid`, which is the end of its first leg.
+    fn sequel(&mut self, paid: Stop, debt: Debt, met_cap: &mut bool) -> Limited<Option<Plan>> {
+        let key = (Place { pair: paid.pair, counts: paid.counts.clone(), debt }, paid.needs_edge);
+        let (rest, has_met_cap) = match self.joint.sequels.known.get(&key) {
+            Some(known) => known,
+            None => {
+                let (start, mut met_cap) =
+                    (Stop { tokens: 0, came_by: None, ..paid.clone() }, false);
+                let rest = self.plan_or_pad(start, &key.0.debt, &mut met_cap)?;
+                let sequels = &mut self.joint.sequels;
+                sequels.bytes += 192 + rest.as_ref().map_or(0, |plan| plan.legs.capacity() * 8);
+                sequels.known.entry(key).or_insert((rest, met_cap))
+            }
+        };
+        *met_cap |= has_met_cap;
+        Ok(rest.as_ref().map(|rest| Plan {
+            legs: [paid.came_by.as_slice(), &rest.legs].concat(),
+            tokens: paid.tokens + rest.tokens,
+        }))
+    }
+
+    fn plan_or_pad(
+        &mut self,
+        start: Stop,
+        debt: &Debt,
+        met_cap: &mut bool,
+    ) -> Limited<Option<Plan>> {
+        match self.plan_from(start.clone(), debt, met_cap)? {
+            None if self.joint.layout.is_prose() && start.slack.lacks_length() => {
+                self.plan_from(Stop { is_padded: true, ..start }, debt, met_cap)
+            }
+            found => Ok(found),
+        }
     }
 
     fn plan_from(&mut self, start: Stop, debt: &Debt, met_cap: &mut bool) -> Limited<Option<Plan>> {
@@ -167,7 +209,7 @@ impl Solver<'_> {
     /// The stops that bring an ended text up to its least length, if the plan pads it.
     fn padding_after(&mut self, end: &Stop, met_cap: &mut bool) -> Limited<Vec<Stop>> {
         let mut stops = Vec::new();
-        let missing = if end.is_padded { self.lacks(Unit::Characters, &end.counts) } else { 0 };
+        let missing = if end.is_padded { end.slack.missing(Unit::Characters) } else { 0 };
         if missing > 0
             && let Some(Filler { word, round: Some(round) }) = self.padding(end.pair)?
         {
@@ -196,7 +238,7 @@ impl Solver<'_> {
         };
         if !self.crew.riders.facts(stop.pair.riders).at_gap {
             // Missing sentences come first, while there are still words to make them of.
-            let index = index ^ usize::from(self.lacks(Unit::Sentences, &stop.counts) > 0);
+            let index = index ^ usize::from(stop.slack.missing(Unit::Sentences) > 0);
             return Ok(match (index, self.exits(stop.pair)?) {
                 (0, Some(exits)) => take(exits.onward, Purpose::ReachGap),
                 (1, Some(exits)) => take(self.break_leg(stop.pair, exits)?, Purpose::ReachGap),
@@ -215,13 +257,13 @@ impl Solver<'_> {
         }
         // Each filler is tried many times over, and then once. Only a length needs a long one.
         let index = index - phrases.len()
-            + if self.lacks_length(&stop.counts) && !stop.is_padded { 0 } else { 2 };
+            + if stop.slack.lacks_length() && !stop.is_padded { 0 } else { 2 };
         if index / 2 >= FILLER_KINDS {
             return Ok(Way::NoMore);
         }
         let Some(filler) = self.filler(stop.pair, index / 2)? else { return Ok(Way::Blocked) };
         Ok(match (index % 2, filler.round) {
-            (0, _) if self.lacks(Unit::Sentences, &stop.counts) > 0 => Way::Blocked,
+            (0, _) if stop.slack.missing(Unit::Sentences) > 0 => Way::Blocked,
             (0, Some(round)) => match self.rounds_that_fit(round, &stop.counts) {
                 0 | 1 => Way::Blocked,
                 times => Way::Take(round, times, Purpose::Fill),
@@ -267,7 +309,8 @@ impl Solver<'_> {
             *met_cap |= breach.is_cap;
             return None;
         }
-        if self.is_cramped(&counts) {
+        let slack = self.joint.layout.slack(&counts);
+        if self.joint.layout.is_cramped(&slack) {
             *met_cap = true;
             return None;
         }
@@ -285,6 +328,7 @@ impl Solver<'_> {
         Some(Stop {
             pair: leg.to,
             counts,
+            slack,
             item: stop.item,
             tokens: stop.tokens + u64::from(leg.tokens(stop.is_spaced)) + again,
             is_spaced: leg.is_spaced,

@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use super::layout::Rider;
 use super::tally::{Change, Effect, Total};
 use super::{Mark, Solver};
 use crate::automaton::Term;
@@ -26,6 +27,11 @@ pub(super) struct Key {
 }
 
 impl Key {
+    /// Each with its side.
+    pub fn live_terms(&self) -> impl Iterator<Item = (usize, Term)> {
+        (1..).zip(self.terms.iter().copied()).filter(|(_, term)| term.is_live())
+    }
+
     /// `copy` is given each term with its side.
     pub fn with_terms(&self, mut copy: impl FnMut(usize, Term) -> Limited<Term>) -> Limited<Key> {
         let terms = (1..).zip(&self.terms).map(|(side, &term)| copy(side, term));
@@ -100,9 +106,23 @@ impl Solver<'_> {
 
     /// `state` with only the riders that count the times that a phrase occurs.
     pub(super) fn tallying_riders(&mut self, state: RiderState) -> Limited<RiderState> {
+        self.only_riders(state, |rider| {
+            rider.first_counter.is_some() && !rider.is_kept_when_relaxed
+        })
+    }
+
+    pub(super) fn prose_riders(&mut self, state: RiderState) -> Limited<RiderState> {
+        self.only_riders(state, |rider| rider.is_prose)
+    }
+
+    fn only_riders(
+        &mut self,
+        state: RiderState,
+        is_kept: fn(&Rider) -> bool,
+    ) -> Limited<RiderState> {
         let mut key = self.crew.riders.key(state).clone();
         for (term, rider) in key.terms.iter_mut().zip(&self.joint.layout.riders) {
-            if rider.first_counter.is_none() || rider.is_kept_when_relaxed {
+            if !is_kept(rider) {
                 *term = Term::DEAD;
             }
         }

@@ -71,6 +71,9 @@ pub(super) fn by_preference(mut bytes: ByteSet) -> Vec<u8> {
 impl Solver<'_> {
     /// Whether `place` can end. The other arguments are those of a plan.
     pub fn solve(&mut self, place: &Place, is_spaced: bool, enough: u64) -> Limited<Verdict> {
+        if self.overruns(place)? {
+            return Ok(Verdict::Dead);
+        }
         let Stuck { met_cap } = match self.plan(place, is_spaced, enough)? {
             Ok(plan) => return Ok(Verdict::Live(plan)),
             Err(stuck) => stuck,
@@ -83,6 +86,7 @@ impl Solver<'_> {
             return Ok(known.clone());
         }
         if self.is_cramped(&place.counts)
+            || self.has_prospects(place)? == Some(false)
             || self.is_overdrawn(place)?
             || !met_cap && self.is_dead_at_any_count(place)?
         {
@@ -116,7 +120,8 @@ impl Solver<'_> {
     }
 
     pub(super) fn is_cramped(&self, counts: &Counts) -> bool {
-        self.joint.layout.is_prose() && self.joint.layout.is_cramped(counts)
+        let layout = &self.joint.layout;
+        layout.is_prose() && layout.is_cramped(&layout.slack(counts))
     }
 
     /// The plan of `place`, if it has one within `enough` tokens. This never searches for long.
@@ -173,6 +178,10 @@ impl Solver<'_> {
     pub fn has_hope(&mut self, place: &Place) -> Limited<bool> {
         if self.is_cramped(&place.counts) {
             return Ok(false);
+        }
+        match self.has_prospects(place)? {
+            Some(known) if !known || place.debt.is_paid() => return Ok(known),
+            _ => {}
         }
         let layout = &self.joint.layout;
         if layout.counters.iter().all(|counter| counter.most.is_none()) || place.counts.0.is_empty()
@@ -292,7 +301,10 @@ impl Solver<'_> {
                 _ => {}
             }
             for (byte, next) in self.ways_on(&place)? {
-                if !visits.contains_key(&next) && !is_known_dead(self, &next) {
+                if !visits.contains_key(&next)
+                    && !is_known_dead(self, &next)
+                    && (goal != Goal::NearbyPlan || self.is_worth_opening(&next)?)
+                {
                     let cost = depth + 4 * self.estimate(&next);
                     queue.push((Reverse(cost), visit, Reverse(visits.len())));
                     visits.insert(next, (visit, byte, depth + 1));
@@ -301,6 +313,10 @@ impl Solver<'_> {
         }
         self.joint.findings.dead.extend(visits.into_keys());
         Ok(None)
+    }
+
+    fn is_worth_opening(&mut self, place: &Place) -> Limited<bool> {
+        Ok(!self.overruns(place)? && self.has_prospects(place)? != Some(false))
     }
 
     fn known_way(&mut self, place: &Place, goal: Goal, may_plan: bool) -> Limited<Option<Vec<u8>>> {

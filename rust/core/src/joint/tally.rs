@@ -21,6 +21,10 @@ pub enum Unit {
     Occurrences,
 }
 
+impl Unit {
+    pub(super) const COUNT: usize = Unit::Occurrences as usize + 1;
+}
+
 /// The count may never pass `most`. It must reach `least` before the end, and before a restart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Counter {
@@ -185,21 +189,6 @@ impl Solver<'_> {
     pub(super) fn shortfalls(&self, counts: &Counts) -> impl Iterator<Item = u32> {
         let counters = self.joint.layout.counters.iter();
         counters.zip(&counts.0).map(|(counter, &count)| counter.least.saturating_sub(count))
-    }
-
-    /// How far the counts of `unit` are below their least.
-    pub(super) fn lacks(&self, unit: Unit, counts: &Counts) -> u32 {
-        let counters = self.joint.layout.counters.iter().zip(self.shortfalls(counts));
-        counters
-            .filter(|(counter, _)| counter.unit == unit)
-            .map(|(_, short)| short)
-            .max()
-            .unwrap_or(0)
-    }
-
-    /// Whether a count that long words would fill sooner is below its least.
-    pub(super) fn lacks_length(&self, counts: &Counts) -> bool {
-        [Unit::Characters, Unit::Rounds].into_iter().any(|unit| self.lacks(unit, counts) > 0)
     }
 
     #[inline]
