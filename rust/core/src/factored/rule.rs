@@ -24,13 +24,22 @@ fn items_in_view(debt: &Debt) -> usize {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Way {
     Ending,
-    /// Its debt is by its place in the question. The plan was made with the counts, or without.
+    /// Its debt is by its place in the question.
     Hub {
         debt: usize,
-        has_counts: bool,
+        heeded: Heeded,
         is_after_break: bool,
     },
     Own,
+}
+
+/// The counts that a hub's plan was made with. The fewer they are, the more steps share the plan.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Heeded {
+    None,
+    /// In prose, each length of a token would otherwise need a plan of its own.
+    AllButLength,
+    All,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,6 +74,8 @@ pub(crate) struct Hubs {
     debts: IndexSet<Debt, FxBuildHasher>,
     /// What the plan that ignores the counts would count, and its tokens.
     without_counts: FxHashMap<HubKey, Option<(Total, u64)>>,
+    /// The same, for the plan that ignores only the cap on length.
+    without_length: FxHashMap<(HubKey, Counts), Option<(Total, u64)>>,
     with_counts: FxHashMap<(HubKey, Counts), Cost>,
     pub(super) promising: Promising,
 }
@@ -73,6 +84,7 @@ impl Hubs {
     pub fn bytes(&self) -> usize {
         self.debts.len() * 200
             + self.without_counts.len() * 128
+            + self.without_length.len() * 320
             + self.with_counts.len() * 80
             + self.promising.bytes
     }
@@ -148,11 +160,11 @@ impl Sieve<'_> {
             return Ok(if is_packing(self, breach) { Judgement::Excused } else { Judgement::Open });
         }
         let key = (hop.gap, hop.is_spaced, question.debts[debt]);
-        let by_hub = |tokens: u64, has_counts| {
+        let by_hub = |tokens: u64, heeded| {
             within(
                 question,
                 tokens + u64::from(hop.tokens),
-                Way::Hub { debt, has_counts, is_after_break },
+                Way::Hub { debt, heeded, is_after_break },
             )
         };
         if !self.hubs.without_counts.contains_key(&key) {
@@ -164,12 +176,17 @@ impl Sieve<'_> {
         if let Some((total, tokens)) = &self.hubs.without_counts[&key] {
             let mut at_end = counts.clone();
             match self.solver.apply_total(total, 1, &mut at_end) {
-                Ok(()) if self.solver.is_enough(&at_end) => return Ok(by_hub(*tokens, false)),
+                Ok(()) if self.solver.is_enough(&at_end) => {
+                    return Ok(by_hub(*tokens, Heeded::None));
+                }
                 Err(breach) if is_packing(self, breach) && !self.solver.minds_breaks() => {
                     return Ok(Judgement::Excused);
                 }
                 _ => {}
             }
+        }
+        if let Some(tokens) = self.cost_without_length(hop, key, &counts)? {
+            return Ok(by_hub(tokens, Heeded::AllButLength));
         }
         let key = (key, counts);
         let cost = match self.hubs.with_counts.get(&key) {
@@ -185,10 +202,34 @@ impl Sieve<'_> {
             }
         };
         Ok(match cost {
-            Cost::Tokens(tokens) => by_hub(tokens, true),
+            Cost::Tokens(tokens) => by_hub(tokens, Heeded::All),
             Cost::Unsure if !self.debt(question, debt).is_paid() => Judgement::Excused,
             _ => Judgement::Open,
         })
+    }
+
+    /// The tokens of the hub's plan that ignores a cap on length, if it keeps to that all the same.
+    fn cost_without_length(
+        &mut self,
+        hop: Hop,
+        key: HubKey,
+        counts: &Counts,
+    ) -> Limited<Option<u64>> {
+        let Some(roomy) = self.solver.joint.layout.with_most_room(counts) else { return Ok(None) };
+        let key = (key, roomy);
+        let sums = match self.hubs.without_length.get(&key) {
+            Some(known) => known,
+            None => {
+                let hub = self.hub(hop, &self.hubs.debts[key.0.2 as usize], key.1.clone());
+                let sums = match self.solved(&hub, hop.is_spaced, 0)? {
+                    Verdict::Live(plan) => Some((self.solver.total_of(&plan), plan.tokens)),
+                    _ => None,
+                };
+                self.hubs.without_length.entry(key).or_insert(sums)
+            }
+        };
+        let fits = |total| self.solver.apply_total(total, 1, &mut counts.clone()).is_ok();
+        Ok(sums.as_ref().filter(|(total, _)| fits(total)).map(|&(_, tokens)| tokens))
     }
 
     fn hub(&self, hop: Hop, debt: &Debt, counts: Counts) -> Place {
@@ -290,13 +331,17 @@ impl Sieve<'_> {
         let (mut text, verdict) = match way {
             Way::Ending => return self.solver.exit_text(next.pair, false),
             Way::Own => (Vec::new(), self.solver.solve(next, false, question.left)?),
-            Way::Hub { debt, has_counts, is_after_break } => {
+            Way::Hub { debt, heeded, is_after_break } => {
                 let mut text = self.solver.exit_text(next.pair, !is_after_break)?;
                 text.extend(is_after_break.then_some(b' '));
                 let Place { pair, counts, .. } = self.solver.run(next, &text)?.ok_or(Exhausted)?;
                 let hop = Hop::to(pair, !text.is_empty());
-                let counts = if has_counts { counts } else { Counts::default() };
-                let hub = self.hub(hop, self.debt(question, debt), counts);
+                let counts = match heeded {
+                    Heeded::None => None,
+                    Heeded::AllButLength => self.solver.joint.layout.with_most_room(&counts),
+                    Heeded::All => Some(counts),
+                };
+                let hub = self.hub(hop, self.debt(question, debt), counts.unwrap_or_default());
                 (text, self.solver.solve(&hub, hop.is_spaced, 0)?)
             }
         };

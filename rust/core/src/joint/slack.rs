@@ -46,6 +46,18 @@ impl Layout {
         slack
     }
 
+    /// In prose that is past its least length and has a most: `counts` as at that least.
+    #[inline]
+    pub fn with_most_room(&self, counts: &Counts) -> Option<Counts> {
+        let mut roomy = self.is_prose().then(|| counts.clone())?;
+        for (count, counter) in roomy.0.iter_mut().zip(&self.counters) {
+            if counter.unit == Unit::Characters {
+                *count = counter.least.min(*count);
+            }
+        }
+        (roomy != *counts).then_some(roomy)
+    }
+
     /// Whether the counts of prose plainly leave no room for what they still need.
     #[inline]
     pub(super) fn is_cramped(&self, slack: &Slack) -> bool {
