@@ -249,10 +249,19 @@ def checked_texts(values: object, what: str) -> tuple[str, ...]:
     if not isinstance(values, Iterable):
         raise ArgumentTypeError(f"{what} must be a list of strings, not {type(values).__name__}")
     texts = tuple(values)
-    for number, text in enumerate(texts, start=1):
-        if type(text) is not str or not text.isascii():
-            checked_text(text, f"entry {number} of {what}")
+    if not are_ascii(texts):
+        for number, text in enumerate(texts, start=1):
+            if type(text) is not str or not text.isascii():
+                checked_text(text, f"entry {number} of {what}")
     return texts
+
+
+def are_ascii(values: Iterable[Any]) -> bool:
+    """Whether all are strings of ASCII. It spares a long list a loop in Python."""
+    try:
+        return all(map(str.isascii, values))
+    except TypeError:
+        return False
 
 
 def checked_names(named: object, what: str) -> dict[str, Constraint]:

@@ -13,7 +13,7 @@ def headwords() -> tuple[str, ...]:
 
 def commonest(size: int) -> tuple[str, ...]:
     """Return the commonest `size` headwords and all the function words, in alphabetical order."""
-    function_words, *ranked = _data_lines("ranks.txt")
+    function_words, *ranked = _ranks()
     kept = {*function_words.split(), *ranked[:size]}
     return tuple(word for word in headwords() if word in kept)
 
@@ -45,6 +45,12 @@ def with_inflections(words: Iterable[str]) -> list[str]:
             form = short.replace("-", lemma)
             result.append(form.capitalize() if word[0].isupper() else form)
     return list(dict.fromkeys(result))
+
+
+@cache
+def _ranks() -> tuple[str, ...]:
+    """Return one line of all the function words, and then each headword, the commonest first."""
+    return tuple(_data_lines("ranks.txt"))
 
 
 @cache

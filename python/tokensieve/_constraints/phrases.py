@@ -25,6 +25,8 @@ class Ban(Constraint, kind="ban"):
     both of its edges, and `"anywhere"` neither.
     """
 
+    _finder: _core.PhraseFinder | None = None
+
     def __init__(self, phrases: Iterable[str], *, match: _Match = "start") -> None:
         listed = checked_texts(phrases, "phrases")
         checked_text(match, "match")
@@ -54,8 +56,9 @@ class Ban(Constraint, kind="ban"):
     def find(self, text: str) -> list[Found]:
         """Every banned phrase in `text`, from the left. Of two that overlap, the first is given."""
         checked_text(text, "the text", is_constraint=False)
-        phrases, match = _with_accents(self.phrases), self._arguments["match"]
-        return found_in(text, _core.Constraint.find(phrases, match, text))
+        if self._finder is None:
+            self._finder = _core.PhraseFinder(_with_accents(self.phrases), self._arguments["match"])
+        return found_in(text, self._finder.find(text))
 
 
 class Require(Constraint, kind="require"):

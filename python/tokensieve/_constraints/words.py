@@ -9,7 +9,7 @@ from .. import _core
 from .._arguments import instance, integer
 from .._files.faults import naming_file
 from .._files.word_files import read_entries
-from .base import Constraint, checked_text, checked_texts
+from .base import Constraint, are_ascii, checked_text, checked_texts
 from .english import commonest, with_inflections
 from .found import Found, found_in
 
@@ -34,9 +34,10 @@ class Words(Constraint, kind="words"):
         spaces: bool = True,
     ) -> None:
         listed = checked_texts(words, "words")
-        # Models write an accented letter as one character, however the list was typed.
-        apart = [word for word in listed if not unicodedata.is_normalized("NFC", word)]
-        listed += tuple(sorted({unicodedata.normalize("NFC", w) for w in apart} - {*listed}))
+        if not are_ascii(listed):
+            # Models write an accented letter as one character, however the list was typed.
+            apart = [word for word in listed if not unicodedata.is_normalized("NFC", word)]
+            listed += tuple(sorted({unicodedata.normalize("NFC", w) for w in apart} - {*listed}))
         if instance(inflect, bool, "inflect"):
             listed = tuple(with_inflections(listed))
         instance(digits, bool, "digits")

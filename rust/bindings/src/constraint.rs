@@ -94,19 +94,6 @@ impl Constraint {
         build(py, || phrases::ban(&phrases, mode))
     }
 
-    /// The places of banned phrases in `text`, in bytes.
-    #[staticmethod]
-    fn find(
-        py: Python<'_>,
-        phrases: Vec<PyBackedStr>,
-        mode: &str,
-        text: &str,
-    ) -> PyResult<Vec<(usize, usize)>> {
-        let mode = match_of(mode)?;
-        let found = long_call(py, || phrases::find(&phrases, mode, text))?;
-        Ok(found.into_iter().map(|place| (place.start, place.end)).collect())
-    }
-
     /// The place of each word of `text`, in bytes, and whether this word list allows it.
     fn judge_words(&self, py: Python<'_>, text: &str) -> PyResult<Vec<(usize, usize, bool)>> {
         let judged = long_call(py, || self.0.judge_words(text))?;
@@ -201,5 +188,23 @@ impl Constraint {
 
     fn sample(&self, py: Python<'_>, seed: u64) -> PyResult<String> {
         long_call(py, || self.0.sample(seed))
+    }
+}
+
+#[pyclass(frozen, module = "tokensieve._core")]
+pub struct PhraseFinder(phrases::Finder);
+
+#[pymethods]
+impl PhraseFinder {
+    #[new]
+    fn new(py: Python<'_>, phrases: Vec<PyBackedStr>, mode: &str) -> PyResult<Self> {
+        let mode = match_of(mode)?;
+        long_call(py, || phrases::Finder::new(&phrases, mode)).map(PhraseFinder)
+    }
+
+    /// The places of the phrases in `text`, in bytes.
+    fn find(&self, py: Python<'_>, text: &str) -> PyResult<Vec<(usize, usize)>> {
+        let found = long_call(py, || self.0.find(text))?;
+        Ok(found.into_iter().map(|place| (place.start, place.end)).collect())
     }
 }

@@ -19,7 +19,7 @@ mod _core {
     #[pymodule_export]
     use super::arrays::apply_bitmask;
     #[pymodule_export]
-    use super::constraint::Constraint;
+    use super::constraint::{Constraint, PhraseFinder};
     #[pymodule_export]
     use super::matcher::{Matcher, fill_bitmasks};
     #[pymodule_export]

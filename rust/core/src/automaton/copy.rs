@@ -46,30 +46,35 @@ impl Automaton {
     /// The structure of a loop's body, free of this automaton's ids. Equal shapes match the same
     /// texts.
     pub fn shape(&self, body: Term) -> Vec<u32> {
-        let mut numbers = FxHashMap::with_capacity_and_hasher(100, Default::default());
+        // By term: its place in `order`, from 1. Parts have smaller ids than the whole.
+        let mut numbers = vec![0; body.index()];
         let (mut order, mut shape) = (Vec::with_capacity(100), Vec::with_capacity(400));
         order.push(body);
         let mut unwritten = 0;
         while let Some(&term) = order.get(unwritten) {
             unwritten += 1;
-            let parts = self.terms.parts(term);
-            shape.push(parts.len() as u32);
-            shape.extend(parts.into_iter().map(|part| {
-                *numbers.entry(part).or_insert_with(|| {
+            let mut number = |part: Term| {
+                if numbers[part.index()] == 0 {
                     order.push(part);
-                    order.len() as u32
-                })
-            }));
+                    numbers[part.index()] = order.len() as u32;
+                }
+                numbers[part.index()]
+            };
             match self.terms.node(term) {
                 Node::End => shape.push(0),
-                Node::Seq(..) => shape.push(1),
-                Node::Alt(_) => shape.push(2),
-                Node::NonEmpty(_) => shape.push(3),
-                Node::Repeat { min, max, .. } => shape.extend([4, min, max]),
+                Node::Seq(head, tail) => shape.extend([1, number(head), number(tail)]),
+                Node::Alt(options) => {
+                    shape.extend([2, options.range().len() as u32]);
+                    shape.extend(self.terms.list(options).iter().map(|&option| number(option)));
+                }
+                Node::NonEmpty(whole) => shape.extend([3, number(whole)]),
+                Node::Repeat { body, min, max } => shape.extend([4, number(body), min, max]),
                 Node::Branch { edges, accepting } => {
-                    shape.push(5 + u32::from(accepting));
-                    let edges = self.terms.edges(edges).iter();
-                    shape.extend(edges.map(|e| u32::from(e.first) << 8 | u32::from(e.last)));
+                    shape.push((edges.range().len() as u32) << 8 | (5 + u32::from(accepting)));
+                    for edge in self.terms.edges(edges) {
+                        let bytes = u32::from(edge.first) << 8 | u32::from(edge.last);
+                        shape.extend([bytes, number(edge.target)]);
+                    }
                 }
                 _ => unreachable!("a loop holds plain bytes only"),
             }

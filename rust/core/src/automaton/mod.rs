@@ -151,8 +151,9 @@ impl Automaton {
         self.terms.traits(term).product_depth > 0
     }
 
-    pub fn holds_any_text(&self) -> bool {
-        self.terms.any_text.is_live()
+    /// Any well-formed text, where the constraint holds that; else `DEAD`.
+    pub fn any_text(&self) -> Term {
+        self.terms.any_text
     }
 
     pub fn term_count(&self) -> usize {

@@ -103,7 +103,7 @@ impl Form {
     }
 
     /// An automaton for texts alone. It is taken out, so that other threads need not wait for it.
-    pub(super) fn borrow_reader(&self) -> Automaton {
+    pub fn borrow_reader(&self) -> Automaton {
         let spare = lock(&self.reader).take();
         spare.unwrap_or_else(|| self.plain.automaton.clone())
     }
@@ -115,7 +115,7 @@ impl Form {
         }
     }
 
-    pub(super) fn return_reader(&self, automaton: Automaton) {
+    pub fn return_reader(&self, automaton: Automaton) {
         if automaton.bytes() <= self.plain.automaton.bytes() + READER_BYTES {
             *lock(&self.reader) = Some(automaton);
         }

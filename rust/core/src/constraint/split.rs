@@ -64,7 +64,7 @@ impl Side {
 
     /// Whether it is undemanding, yet refuses much of any vocabulary, as a word list does.
     fn is_like_list(&self) -> bool {
-        self.is_undemanding() && !self.automaton().holds_any_text()
+        self.is_undemanding() && !self.automaton().any_text().is_live()
     }
 
     /// Whether its tally would multiply the states of the whole form beyond hope.

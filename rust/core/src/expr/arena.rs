@@ -212,31 +212,35 @@ impl Exprs {
 
     /// One of `sequences`, with their common beginnings shared, as in a trie.
     pub fn prefix_tree(&mut self, sequences: Vec<Vec<ExprId>>) -> ExprId {
+        self.prefix_tree_of(sequences.iter().map(Vec::as_slice))
+    }
+
+    pub fn prefix_tree_of<'a>(&mut self, sequences: impl Iterator<Item = &'a [ExprId]>) -> ExprId {
         // Most comparisons end at the first parts, which are kept inline.
         let opening = |sequence: &[ExprId]| {
             (0..4).fold(0, |key, at| key << 32 | sequence.get(at).map_or(0, |id| u128::from(id.0)))
         };
-        let mut sorted: Vec<_> = sequences.iter().map(|s| (opening(s), &s[..])).collect();
+        let mut sorted: Vec<_> = sequences.map(|s| (opening(s), s)).collect();
         sorted.sort_unstable();
         sorted.dedup();
         self.nodes.reserve(sorted.len());
-        // The forks on the path to the latest sequence: a depth, and the finished options there.
-        let mut forks: Vec<(usize, Vec<ExprId>)> = vec![(0, Vec::new())];
+        // The forks on the path to the latest sequence: a depth, and where its finished options start.
+        let (mut forks, mut options) = (vec![(0, 0)], Vec::new());
         for (index, &(_, sequence)) in sorted.iter().enumerate() {
             let following = sorted.get(index + 1).map_or(&[][..], |next| next.1);
             let shared = sequence.iter().zip(following).take_while(|(a, b)| a == b).count();
             let (mut rest, mut depth) = (ExprId::EMPTY, sequence.len());
-            while let Some((at, mut options)) = forks.pop_if(|fork| fork.0 > shared) {
+            while let Some((at, first)) = forks.pop_if(|fork| fork.0 > shared) {
                 options.push(self.then(&sequence[at..depth], rest));
-                (rest, depth) = (self.alt(options), at);
+                (rest, depth) = (self.alt(&options[first..]), at);
+                options.truncate(first);
             }
-            let option = self.then(&sequence[shared..depth], rest);
-            match forks.last_mut() {
-                Some((at, options)) if *at == shared => options.push(option),
-                _ => forks.push((shared, vec![option])),
+            if forks.last().is_none_or(|fork| fork.0 != shared) {
+                forks.push((shared, options.len()));
             }
+            options.push(self.then(&sequence[shared..depth], rest));
         }
-        self.alt(forks.swap_remove(0).1)
+        self.alt(options)
     }
 
     /// One of `options`. Those that begin alike, as the calls of many tools do, are read as one
@@ -262,8 +266,9 @@ impl Exprs {
 
     /// `parts` and then `rest`, allocated at just its size.
     fn then(&mut self, parts: &[ExprId], rest: ExprId) -> ExprId {
-        match rest {
-            ExprId::EMPTY => self.seq(parts),
+        match (parts, rest) {
+            ([], only) | (&[only], ExprId::EMPTY) => only,
+            (_, ExprId::EMPTY) => self.seq(parts),
             _ => self.seq([parts, &[rest]].concat()),
         }
     }

@@ -58,6 +58,9 @@ impl Masker {
             return Ok(None);
         }
         let Some(string) = self.automaton.uncounted(kept)? else { return Ok(None) };
+        if self.automaton.terms.is_accepting(string) {
+            return Ok(None);
+        }
         let (mut barred, mut doubtful) = (Mask::default(), Vec::new());
         doubtful.extend(context.vocabulary.spelling(false).trie.tokens_at(ROOT));
         for index in self.automaton.items(none)? {
@@ -171,6 +174,7 @@ impl Masker {
     ) -> Limited<Option<Exceptions>> {
         let (automaton, mut barred, mut doubtful) =
             (&mut self.automaton, Mask::default(), Vec::new());
+        let wide_text = &mut self.havens.wide_text;
         let mut pending: Vec<(NodeId, Term, Term)> = vec![(ROOT, string, excluded)];
         let (mut visited, mut idle) = (0, SmallVec::<[((Term, Term), Kinds); 4]>::new());
         while let Some((node, kept, none)) = pending.pop() {
@@ -198,13 +202,21 @@ impl Masker {
                 {
                     idle.push((before, idle_kinds(automaton, before)?));
                 }
+                if trie.is_leaf(child) {
+                    continue;
+                }
                 // Most of a vocabulary is the rest of a word that begins no phrase.
                 if idle.iter().any(|&(states, kinds)| {
                     states == (kept, none) && trie.stays_within(child, kinds, u32::MAX)
                 }) {
                     continue;
                 }
-                if kept != Term::END && !trie.is_leaf(child) {
+                if trie.kinds_below(child).are_among(Kinds::NON_ASCII)
+                    && wide_text.is_harmless(automaton, string, (kept, none))?
+                {
+                    continue;
+                }
+                if kept != Term::END {
                     pending.push((child, kept, none));
                 }
             }

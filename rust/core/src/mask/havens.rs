@@ -4,6 +4,7 @@ use regex_syntax::utf8::Utf8Sequences;
 use rustc_hash::FxHashMap;
 
 use super::WIDE;
+use super::wide_text::WideText;
 use crate::automaton::{Automaton, Item, Node, Term, UNBOUNDED};
 use crate::error::Limited;
 use crate::expr::{ByteRange, ByteSet};
@@ -15,6 +16,8 @@ use crate::vocabulary::trie::Stop;
 pub(super) struct Haven {
     kinds: Kinds,
     room: u32,
+    /// Whether text with no ASCII at all stays in it too.
+    holds_wide_text: bool,
     /// After whole characters of such a text, a completion of at most this many bytes exists.
     distance: u32,
 }
@@ -29,7 +32,8 @@ impl Haven {
     pub fn distance_below(&self, stop: &Stop) -> Option<u32> {
         // A token may end three bytes short of a whole character.
         let unfinished = if stop.below.meet(Kinds::NON_ASCII) { 3 } else { 0 };
-        let is_held = stop.below.are_among(self.kinds) & (stop.height <= self.room);
+        let is_held = stop.below.are_among(self.kinds) & (stop.height <= self.room)
+            | self.holds_wide_text & stop.below.are_among(Kinds::NON_ASCII);
         is_held.then_some(self.distance.saturating_add(unfinished))
     }
 }
@@ -38,11 +42,12 @@ impl Haven {
 pub(super) struct Havens {
     /// For each loop's body, the kinds of characters of which each is a whole round.
     rounds: FxHashMap<Term, Kinds>,
+    pub wide_text: WideText,
 }
 
 impl Havens {
     pub fn bytes(&self) -> usize {
-        self.rounds.len() * 32
+        self.rounds.len() * 32 + self.wide_text.bytes()
     }
 
     /// The widest haven of `state`. It may hold nothing.
@@ -55,6 +60,11 @@ impl Havens {
                 Node::Branch { .. } if tail == state => (head, UNBOUNDED),
                 Node::Product { .. } if head == state => {
                     widest = steady_letters(automaton, state)?;
+                    if let Some(exclusion) = automaton.as_exclusion(state) {
+                        let home = automaton.any_text();
+                        widest.holds_wide_text =
+                            self.wide_text.is_harmless(automaton, home, exclusion)?;
+                    }
                     continue;
                 }
                 _ => continue,
@@ -66,7 +76,7 @@ impl Havens {
             if (kinds.breadth(), room) > (widest.kinds.breadth(), widest.room) {
                 let terms = &automaton.terms;
                 let distance = terms.shortest(head).saturating_add(terms.shortest(tail));
-                widest = Haven { kinds, room, distance };
+                widest = Haven { kinds, room, distance, ..Haven::default() };
             }
         }
         Ok(widest)
@@ -83,7 +93,12 @@ fn steady_letters(automaton: &mut Automaton, state: Term) -> Limited<Haven> {
             kinds = kinds.with(Kinds::of_byte(first));
         }
     }
-    Ok(Haven { kinds, room: UNBOUNDED, distance: automaton.terms.shortest(state) })
+    Ok(Haven {
+        kinds,
+        room: UNBOUNDED,
+        distance: automaton.terms.shortest(state),
+        ..Haven::default()
+    })
 }
 
 fn whole_rounds(automaton: &mut Automaton, body: Term) -> Limited<Kinds> {

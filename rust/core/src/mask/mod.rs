@@ -16,6 +16,7 @@ mod shared;
 mod skim;
 mod sweep;
 mod walk;
+mod wide_text;
 
 use std::sync::Arc;
 

@@ -1,13 +1,12 @@
 //! Constraints on the phrases in a text: bans, requirements, choices and markers.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
 use super::APOSTROPHES;
-use crate::automaton::Lowered;
-use crate::constraint::{Constraint, Form, lower_plainly};
+use crate::constraint::{Constraint, Form};
 use crate::error::limits;
 use crate::error::{Kind, Result};
 use crate::expr::{CharSet, ExprId, Exprs, TokenName, TokenPattern};
@@ -80,7 +79,7 @@ impl Builder {
 
     fn phrase(&mut self, text: &str, mode: Match) -> Option<Phrase> {
         let (first, last) = (text.trim().chars().next()?, text.trim().chars().next_back()?);
-        let mut parts = Vec::new();
+        let mut parts = Vec::with_capacity(text.len() + 1);
         for word in text.split_whitespace() {
             if !parts.is_empty() {
                 parts.push(self.spaces);
@@ -171,37 +170,49 @@ pub fn ban(phrases: &[impl AsRef<str>], mode: Match) -> Result<Constraint> {
     builder.all_but(offending)
 }
 
-/// The places of `phrases` in `text`, in bytes: from the left, the longest first, and no two of
-/// which overlap.
-pub fn find(phrases: &[impl AsRef<str>], mode: Match, text: &str) -> Result<Vec<Range<usize>>> {
-    let mut builder = Builder::new(Match::Anywhere, Case::Any);
-    let mut by_edges = [(); 4].map(|()| Vec::new());
-    for Phrase { parts, edges: (left, right) } in builder.phrases(phrases, mode)? {
-        by_edges[usize::from(left) + 2 * usize::from(right)].push(parts);
-    }
-    let roots = by_edges.map(|sequences| builder.exprs.prefix_tree(sequences));
-    let Lowered { mut automaton, roots, .. } = lower_plainly(&builder.exprs, &roots)?;
-    let is_word = |c: Option<char>| c.is_some_and(|c| WORD_CHARS.contains(c));
-    let mut found: Vec<Range<usize>> = Vec::new();
-    for (count, (start, _)) in text.char_indices().enumerate() {
-        pace(count);
-        if found.last().is_some_and(|last| start < last.end) {
-            continue;
+/// Finds the phrases of a ban in any number of texts.
+#[derive(Debug)]
+pub struct Finder(Arc<Form>);
+
+impl Finder {
+    pub fn new(phrases: &[impl AsRef<str>], mode: Match) -> Result<Self> {
+        let mut builder = Builder::new(Match::Anywhere, Case::Any);
+        let mut by_edges = [(); 4].map(|()| Vec::new());
+        for Phrase { parts, edges: (left, right) } in builder.phrases(phrases, mode)? {
+            by_edges[usize::from(left) + 2 * usize::from(right)].push(parts);
         }
-        automaton.begin_step();
-        let (is_in_word, mut longest) = (is_word(text[..start].chars().next_back()), None);
-        for (edges, &root) in
-            roots.iter().enumerate().filter(|(edges, _)| edges & 1 == 0 || !is_in_word)
-        {
-            let ends = automaton.accepted_lengths(root, &text.as_bytes()[start..])?;
-            let ends = ends.into_iter().map(|length| start + length);
-            longest = longest.max(
-                ends.filter(|&end| edges & 2 == 0 || !is_word(text[end..].chars().next())).max(),
-            );
-        }
-        found.extend(longest.map(|end| start..end));
+        let roots = by_edges.map(|sequences| builder.exprs.prefix_tree(sequences));
+        Form::new(builder.exprs.into(), roots.into()).map(Finder)
     }
-    Ok(found)
+
+    /// The places of the phrases in `text`, in bytes: from the left, the longest first, and no two
+    /// of which overlap.
+    pub fn find(&self, text: &str) -> Result<Vec<Range<usize>>> {
+        let (mut automaton, roots) = (self.0.borrow_reader(), &self.0.plain.roots);
+        let is_word = |c: Option<char>| c.is_some_and(|c| WORD_CHARS.contains(c));
+        let mut found: Vec<Range<usize>> = Vec::new();
+        for (count, (start, _)) in text.char_indices().enumerate() {
+            pace(count);
+            if found.last().is_some_and(|last| start < last.end) {
+                continue;
+            }
+            automaton.begin_step();
+            let (is_in_word, mut longest) = (is_word(text[..start].chars().next_back()), None);
+            for (edges, &root) in
+                roots.iter().enumerate().filter(|(edges, _)| edges & 1 == 0 || !is_in_word)
+            {
+                let ends = automaton.accepted_lengths(root, &text.as_bytes()[start..])?;
+                let ends = ends.into_iter().map(|length| start + length);
+                longest = longest.max(
+                    ends.filter(|&end| edges & 2 == 0 || !is_word(text[end..].chars().next()))
+                        .max(),
+                );
+            }
+            found.extend(longest.map(|end| start..end));
+        }
+        self.0.return_reader(automaton);
+        Ok(found)
+    }
 }
 
 /// Any text in which some phrase of each item occurs, as whole words.

@@ -44,6 +44,8 @@ const CONTRACTIONS: &[(&str, &[&str])] = &[
     ("ought", &["oughtn't"]),
 ];
 
+const ROOM_FOR_CONTRACTIONS: usize = 1024;
+
 const WIDE_PUNCTUATION: &str = "，。、！？；：（）「」『』《》〈〉【】・～\u{3000}";
 
 #[derive(Debug, Clone, Copy)]
@@ -57,7 +59,8 @@ pub struct Options<'a> {
 }
 
 pub fn compile(words: &[impl AsRef<str>], options: Options) -> Result<Constraint> {
-    super::check_size("word list", words.iter().map(|word| word.as_ref().len() + 1).sum())?;
+    let bytes = words.iter().map(|word| word.as_ref().len() + 1).sum();
+    super::check_size("word list", bytes)?;
     if words.is_empty() {
         return Err(Kind::Empty.error("the word list is empty"));
     }
@@ -65,7 +68,7 @@ pub fn compile(words: &[impl AsRef<str>], options: Options) -> Result<Constraint
         return Err(Kind::Invalid
             .error(format!("punctuation can't hold {c:?}: letters and digits belong to words")));
     }
-    let mut speller = Speller::new();
+    let mut speller = Speller::new(words.len(), bytes);
     for (index, word) in words.iter().enumerate() {
         let word = word.as_ref().trim();
         if word.is_empty() || word.contains(is_hidden) {
@@ -132,16 +135,22 @@ struct Speller {
     classes: FxHashMap<(char, char), ExprId>,
     /// An optional `'s`, after a word in mixed case and after one in capitals.
     possessives: [ExprId; 2],
-    spellings: Vec<Vec<ExprId>>,
+    /// Those of an ASCII character alone, and with its capital. `NOTHING` is not yet known.
+    ascii_classes: [[ExprId; 2]; 128],
+    /// All the spellings, one after another, and where each ends.
+    parts: Vec<ExprId>,
+    ends: Vec<usize>,
 }
 
 impl Speller {
-    fn new() -> Self {
+    fn new(word_count: usize, bytes: usize) -> Self {
         let mut speller = Speller {
             exprs: Exprs::default(),
             classes: FxHashMap::default(),
             possessives: [ExprId::EMPTY; 2],
-            spellings: Vec::new(),
+            ascii_classes: [[ExprId::NOTHING; 2]; 128],
+            parts: Vec::with_capacity(2 * bytes + ROOM_FOR_CONTRACTIONS),
+            ends: Vec::with_capacity(2 * word_count + ROOM_FOR_CONTRACTIONS),
         };
         speller.possessives = ['s', 'S'].map(|s| {
             let parts = [speller.either('\'', '\''), speller.either('s', s)];
@@ -160,11 +169,18 @@ impl Speller {
             .or_insert_with(|| self.exprs.class([a, b].into_iter().collect()))
     }
 
-    /// With room for an ending.
+    #[inline]
+    fn letter(&mut self, letter: u8, may_be_capital: bool) -> ExprId {
+        let [row, column] = [usize::from(letter), usize::from(may_be_capital)];
+        if self.ascii_classes[row][column] == ExprId::NOTHING {
+            let other = if may_be_capital { letter.to_ascii_uppercase() } else { letter };
+            self.ascii_classes[row][column] = self.either(letter.into(), other.into());
+        }
+        self.ascii_classes[row][column]
+    }
+
     fn chars(&mut self, text: &str) -> Vec<ExprId> {
-        let mut spelling = Vec::with_capacity(text.len() + 1);
-        spelling.extend(text.chars().map(|c| self.either(c, c)));
-        spelling
+        text.chars().map(|c| self.either(c, c)).collect()
     }
 
     /// `part` as listed, in lower case and capitalised.
@@ -185,34 +201,59 @@ impl Speller {
     }
 
     fn add_entry(&mut self, entry: &str) {
-        let is_joint = |c: char| matches!(c, '-' | '.' | ' ') || APOSTROPHES.contains(&c);
-        let mut mixed = Vec::with_capacity(entry.len() + 1);
-        for part in entry.split_inclusive(is_joint) {
-            // A list may write one joint in several ways, and each part has its own cases.
-            match &mut self.cases(part)[..] {
-                [only] => mixed.append(only),
-                cases => {
-                    let options: Vec<_> =
-                        cases.iter().map(|case| self.exprs.seq(case.clone())).collect();
-                    mixed.push(self.exprs.alt(options));
-                }
-            }
+        match entry.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            true => self.add_plain_word(entry),
+            false => self.add_any_entry(entry),
         }
-        let upper = self.chars(&entry.to_uppercase());
-        for (mut spelling, ending) in [mixed, upper].into_iter().zip(self.possessives) {
-            spelling.push(ending);
-            self.spellings.push(spelling);
-        }
-
         let contractions = CONTRACTIONS.iter().find(|(word, _)| word.eq_ignore_ascii_case(entry));
         for contraction in contractions.map_or(&[][..], |entry| entry.1) {
             let (cases, upper) = (self.cases(contraction), self.chars(&contraction.to_uppercase()));
-            self.spellings.extend(cases.into_iter().chain([upper]));
+            cases.iter().chain([&upper]).for_each(|case| self.end_spelling(case));
         }
     }
 
+    /// As `add_any_entry`, with nothing allocated, for the lower-case words that lists are made of.
+    fn add_plain_word(&mut self, word: &str) {
+        for (index, byte) in word.bytes().enumerate() {
+            let class = self.letter(byte, index == 0);
+            self.parts.push(class);
+        }
+        self.end_spelling(&[self.possessives[0]]);
+        for byte in word.bytes() {
+            let class = self.letter(byte.to_ascii_uppercase(), false);
+            self.parts.push(class);
+        }
+        self.end_spelling(&[self.possessives[1]]);
+    }
+
+    fn add_any_entry(&mut self, entry: &str) {
+        let is_joint = |c: char| matches!(c, '-' | '.' | ' ') || APOSTROPHES.contains(&c);
+        for part in entry.split_inclusive(is_joint) {
+            // A list may write one joint in several ways, and each part has its own cases.
+            match &self.cases(part)[..] {
+                [only] => self.parts.extend(only),
+                cases => {
+                    let options: Vec<_> =
+                        cases.iter().map(|case| self.exprs.seq(case.clone())).collect();
+                    self.parts.push(self.exprs.alt(options));
+                }
+            }
+        }
+        self.end_spelling(&[self.possessives[0]]);
+        let upper = self.chars(&entry.to_uppercase());
+        self.parts.extend(upper);
+        self.end_spelling(&[self.possessives[1]]);
+    }
+
+    fn end_spelling(&mut self, last_parts: &[ExprId]) {
+        self.parts.extend_from_slice(last_parts);
+        self.ends.push(self.parts.len());
+    }
+
     fn finish(mut self) -> (Exprs, ExprId) {
-        let word = self.exprs.prefix_tree(self.spellings);
+        let starts = [&0].into_iter().chain(&self.ends);
+        let spellings = starts.zip(&self.ends).map(|(&start, &end)| &self.parts[start..end]);
+        let word = self.exprs.prefix_tree_of(spellings);
         (self.exprs, word)
     }
 }
