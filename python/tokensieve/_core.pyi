@@ -11,6 +11,7 @@ __all__ = [
     "VERSION",
     "Constraint",
     "Matcher",
+    "PhraseFinder",
     "TokenTable",
     "Vocabulary",
     "apply_bitmask",

@@ -5,11 +5,14 @@ use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
 use tokensieve_core::syntax::{gbnf, json_schema, phrases, prose, regex, words};
 
-use crate::calls::long_call;
+use crate::calls::{call, long_call};
 use crate::errors::raise;
 
 #[pyclass(frozen, module = "tokensieve._core")]
 pub struct Constraint(pub core::Handle);
+
+/// So many bytes compile in less time than it may take to get the GIL back.
+const SHORT_GRAMMAR: usize = 4096;
 
 type NamedConstraints = Vec<(PyBackedStr, Py<Constraint>)>;
 /// The offset, the line, the column, what was expected, and the whole message.
@@ -64,7 +67,11 @@ impl Constraint {
         root: &str,
         rules: NamedConstraints,
     ) -> PyResult<Self> {
-        build(py, || gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.compile())
+        let compile = || gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.compile();
+        if source.len() > SHORT_GRAMMAR || !rules.is_empty() {
+            return build(py, compile);
+        }
+        call(py, compile).map(|constraint| Constraint(constraint.into()))
     }
 
     #[staticmethod]

@@ -76,7 +76,7 @@ impl Matcher {
             }
         };
         let start = || core::Matcher::ending_with(constraint, engine, budget, &end_tokens);
-        long_call(vocab.py(), start).map(|matcher| Matcher(matcher.into()))
+        call(vocab.py(), start).map(|matcher| Matcher(matcher.into()))
     }
 
     /// Overwrite one row of an int32 array with the tokens that may come next.

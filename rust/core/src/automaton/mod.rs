@@ -36,6 +36,8 @@ use crate::sync::{Delay, report};
 
 /// About half a millisecond.
 const WORK_PER_REPORT: usize = 1 << 13;
+/// Copying more takes about as long.
+const TERMS_PER_REPORT: usize = 1 << 14;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Automaton {
@@ -85,6 +87,9 @@ impl Default for Automaton {
 impl Automaton {
     /// A copy with room for the states of a first text, so that no step waits for a table to grow.
     pub fn with_room(&self) -> Self {
+        if self.terms.len() > TERMS_PER_REPORT {
+            report(Delay::Working);
+        }
         let room = self.terms.len().min(2000);
         let mut copy = self.clone();
         copy.terms.reserve(room);

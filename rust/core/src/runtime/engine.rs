@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::generation::{Cache, Generation};
 use crate::error::Result;
 use crate::mask::{Context, SharedMasks};
-use crate::sync::lock;
+use crate::sync::{Delay, lock, report};
 use crate::vocabulary::Vocabulary;
 
 /// Each holds a trie of its own.
@@ -49,6 +49,7 @@ impl Engine {
         if let Some(engine) = [self].into_iter().chain(&*lock(&self.siblings)).find(serves) {
             return Ok(engine.clone());
         }
+        report(Delay::Working);
         let sibling = Engine::new(self.vocabulary.rebuilt_with(end_tokens)?);
         sibling.set_cache_budget(self.cache_budget());
         let mut siblings = lock(&self.siblings);
