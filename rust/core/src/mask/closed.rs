@@ -3,6 +3,7 @@
 //! Such a state allows what the string alone would, less the tokens that the ban bars. Those depend
 //! on neither the string's length nor its place, so all the schemas with one ban share them.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -130,7 +131,7 @@ impl Masker {
             return Ok(known.clone());
         }
         let trie = &context.vocabulary.spelling(false).trie;
-        let excluded = self.automaton.terms.seq(item.head, item.tail);
+        let excluded = self.automaton.terms.item_state(item.head, item.tail);
         let is_shared = self.automaton.first_bytes(item.head)?.len() >= WORTH_SHARING;
         let key =
             is_shared.then(|| [string, excluded].map(|term| self.shapes_in_turn(context, term)));
@@ -175,9 +176,17 @@ impl Masker {
         let (automaton, mut barred, mut doubtful) =
             (&mut self.automaton, Mask::default(), Vec::new());
         let wide_text = &mut self.havens.wide_text;
-        let mut pending: Vec<(NodeId, Term, Term)> = vec![(ROOT, string, excluded)];
+        // Level by level, so that the nodes that wait are fetched from memory together.
+        let mut pending = VecDeque::<(NodeId, Term, Term)>::from([(ROOT, string, excluded)]);
         let (mut visited, mut idle) = (0, SmallVec::<[((Term, Term), Kinds); 4]>::new());
-        while let Some((node, kept, none)) = pending.pop() {
+        while let Some((node, kept, none)) = pending.pop_front() {
+            // Most of a vocabulary is the rest of a word that begins no phrase.
+            let stays_idle = |&(states, kinds): &(_, Kinds)| {
+                states == (kept, none) && trie.kinds_below(node).are_among(kinds)
+            };
+            if trie.is_leaf(node) || idle.iter().any(stays_idle) {
+                continue;
+            }
             visited += 1;
             automaton.spend(usize::from(visited % walk::NODES_PER_UNIT == 0))?;
             // What follows the string may take tokens that the ban goes on to bar.
@@ -202,22 +211,12 @@ impl Masker {
                 {
                     idle.push((before, idle_kinds(automaton, before)?));
                 }
-                if trie.is_leaf(child) {
-                    continue;
-                }
-                // Most of a vocabulary is the rest of a word that begins no phrase.
-                if idle.iter().any(|&(states, kinds)| {
-                    states == (kept, none) && trie.stays_within(child, kinds, u32::MAX)
-                }) {
-                    continue;
-                }
-                if trie.kinds_below(child).are_among(Kinds::NON_ASCII)
-                    && wide_text.is_harmless(automaton, string, (kept, none))?
-                {
-                    continue;
-                }
-                if kept != Term::END {
-                    pending.push((child, kept, none));
+                let is_harmless = !label.is_ascii()
+                    && trie.kinds_below(child).are_among(Kinds::NON_ASCII)
+                    && wide_text.is_harmless(automaton, string, (kept, none))?;
+                if kept != Term::END && !is_harmless {
+                    trie.prefetch(child);
+                    pending.push_back((child, kept, none));
                 }
             }
         }

@@ -89,7 +89,10 @@ fn schema(random: &mut Rng) -> Result<Constraint> {
 }
 
 fn banned(random: &mut Rng) -> Result<Constraint> {
-    let word = |random: &mut Rng| run(random, "aabcz1é", 5);
+    let word = |random: &mut Rng| {
+        let chars = ["aabcz1é", "aabcz1é", "abcz", "aéж語😀"][random.usize(..4)];
+        run(random, chars, 5)
+    };
     let phrase = |random: &mut Rng| match random.bool() {
         true => word(random),
         false => format!("{} {}", run(random, "ab", 1), word(random)),
@@ -177,6 +180,24 @@ fn masks_of_schemas_hold_just_the_tokens_that_can_be_read() {
 #[test]
 fn masks_of_bans_hold_just_the_tokens_that_can_be_read() {
     check(30, banned);
+}
+
+#[test]
+fn masks_of_strings_under_a_ban_hold_just_the_tokens_that_can_be_read() {
+    check(20, |random| {
+        let mut string = serde_json::json!({"type": "string", "format": "clean"});
+        if random.bool() {
+            string["maxLength"] = random.usize(1..40).into();
+        }
+        let formats = &[("clean", &banned(random)?)];
+        let options = json_schema::Options {
+            formats,
+            lenient: false,
+            max_whitespace: Some(0),
+            max_digits: None,
+        };
+        Ok(json_schema::compile(&string.to_string(), &options)?.0)
+    });
 }
 
 #[test]

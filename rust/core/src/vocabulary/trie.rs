@@ -216,12 +216,6 @@ impl Trie {
         self.child_range(node).is_empty()
     }
 
-    /// Whether every path down from `node` has only `kinds` of bytes, and at most `length`.
-    #[inline]
-    pub fn stays_within(&self, node: NodeId, kinds: Kinds, length: u32) -> bool {
-        self.kinds_below(node).are_among(kinds) && self.height(node) <= length
-    }
-
     /// The kinds of bytes below `node`.
     #[inline]
     pub fn kinds_below(&self, node: NodeId) -> Kinds {
