@@ -20,6 +20,9 @@ SPARE_TOKENS = 5
 SPARE_CHARACTERS = 25
 TOOLS, TOOLS_JOINED = 500, 400
 
+_SENTENCE_END = re.compile(r'[.!?]"?\s+(?="?[A-Z])')
+_LESSON = ("words", "sentence_words")
+
 
 class Parts(NamedTuple):
     words: ts.Constraint
@@ -68,8 +71,8 @@ def _lesson(required: list[str], length: str | None, parts: Parts) -> ts.Constra
     return lesson & ts.Regex(length) if length else lesson
 
 
-def _prose(required: list[str], words: tuple[int, int], parts: Parts) -> ts.Constraint:
-    return parts.words & ts.Require(required, inflect=True) & ts.Prose(words=words)
+def _prose(required: list[str], counts: dict[str, Any], parts: Parts) -> ts.Constraint:
+    return parts.words & ts.Require(required, inflect=True) & ts.Prose(**counts)
 
 
 def _schema(schema: dict[str, Any], parts: Parts) -> ts.Constraint:
@@ -96,10 +99,18 @@ def _lessons(count: int, length_of: Callable[[str], str | None], rng: random.Ran
         yield partial(_lesson, _some_words(story, count, rng), length_of(story)), story
 
 
-def _stories_in_prose(rng: random.Random) -> Texts:
+def _stories_in_prose(bounded: tuple[str, ...], rng: random.Random) -> Texts:
+    """Each story has a sentence of just the most words, so that every text meets a cap."""
     for story in STORIES:
-        count = len(story.split())
-        yield partial(_prose, _some_words(story, 5, rng), (count * 2 // 3, count + 10)), story
+        lengths = [len(sentence.split()) for sentence in _SENTENCE_END.split(story)]
+        counts = {
+            "words": (60, 90),
+            "sentence_words": max(lengths),
+            "sentences": (len(lengths) - 1, len(lengths) + 1),
+            "characters": len(story) + SPARE_CHARACTERS,
+        }
+        chosen = {name: counts[name] for name in bounded}
+        yield partial(_prose, _some_words(story, 5, rng), chosen), story
 
 
 def _some_words(story: str, count: int, rng: random.Random) -> list[str]:
@@ -146,7 +157,12 @@ COMBINATIONS: dict[str, tuple[str, Callable[[random.Random], Texts]]] = {
     "twelve_capped": ("Twelve under a cap on length", partial(_lessons, 12, _capped)),
     "word_count": ("A word count", partial(_lessons, 5, _counted)),
     "least_length": ("A least length", partial(_lessons, 1, _long_enough)),
-    "prose": ("Prose with five required words", _stories_in_prose),
+    "prose": ("Prose with five required words", partial(_stories_in_prose, ("words",))),
+    "lesson": ("The same with short sentences", partial(_stories_in_prose, _LESSON)),
+    "every_count": (
+        "The same with every count",
+        partial(_stories_in_prose, (*_LESSON, "sentences", "characters")),
+    ),
     "banned_field": ("A schema field under a ban", _reviews),
     "tight_schemas": ("Schemas under a budget", _documents),
     "many_tools": (f"One of {TOOLS_JOINED} tools", _calls),

@@ -56,7 +56,7 @@ pub(super) struct Legs {
     pub exits: FxHashMap<Pair, Option<Exits>>,
     phrases: FxHashMap<(Pair, Thread), Option<LegId>>,
     breaks: FxHashMap<Pair, Option<LegId>>,
-    unspaced_words: FxHashMap<Pair, Option<LegId>>,
+    unspaced_words: FxHashMap<(Pair, bool), Option<LegId>>,
     paddings: FxHashMap<Pair, Option<Filler>>,
     fillers: FxHashMap<(Pair, usize), Option<Filler>>,
 }
@@ -197,14 +197,22 @@ impl Solver<'_> {
         Ok(filler)
     }
 
-    /// A word that begins with a Han character, and so needs no space before it.
-    pub(super) fn unspaced_word(&mut self, from: Pair) -> Limited<Option<LegId>> {
-        if let Some(&known) = self.joint.legs.unspaced_words.get(&from) {
+    /// A word that needs no space before it: a Han character, or one after a wide full stop.
+    pub(super) fn unspaced_word(&mut self, from: Pair, after_stop: bool) -> Limited<Option<LegId>> {
+        if let Some(&known) = self.joint.legs.unspaced_words.get(&(from, after_stop)) {
             return Ok(known);
         }
-        let word = self.word_beginning_with(from, (0xE4..=0xE9).collect())?;
-        let leg = word.map(|word| self.leg(from, &word, false)).transpose()?.flatten();
-        self.joint.legs.unspaced_words.insert(from, leg);
+        let (stop, first_bytes) = match after_stop {
+            true => ("。".as_bytes(), ByteSet::ALL),
+            false => (&b""[..], (0xE4..=0xE9).collect()),
+        };
+        let mut leg = None;
+        if let Some((before, _)) = self.run_pair(from, stop)?
+            && let Some(word) = self.word_beginning_with(before, first_bytes)?
+        {
+            leg = self.leg(from, &[stop, &word].concat(), false)?;
+        }
+        self.joint.legs.unspaced_words.insert((from, after_stop), leg);
         Ok(leg)
     }
 

@@ -242,10 +242,9 @@ impl Solver<'_> {
             return Ok(match (index, self.exits(stop.pair)?) {
                 (0, Some(exits)) => take(exits.onward, Purpose::ReachGap),
                 (1, Some(exits)) => take(self.break_leg(stop.pair, exits)?, Purpose::ReachGap),
-                (2, _) if self.joint.layout.is_prose() => {
-                    take(self.unspaced_word(stop.pair)?, Purpose::Fill)
+                (2 | 3, _) if self.joint.layout.is_prose() => {
+                    take(self.unspaced_word(stop.pair, index == 3)?, Purpose::Fill)
                 }
-                (3, _) => Way::Blocked,
                 _ => Way::NoMore,
             });
         }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use tokensieve_core::syntax::phrases::Case;
-use tokensieve_core::syntax::{gbnf, json_schema, phrases, regex, words};
+use tokensieve_core::syntax::{gbnf, json_schema, phrases, prose, regex, words};
 use tokensieve_core::{Constraint, Engine, Error, Handle, Matcher, Result, TokenTable, Vocabulary};
 
 const END: u32 = 256;
@@ -53,6 +53,9 @@ pub fn matcher(input: &[u8]) {
     };
     let listed = String::from_utf8_lossy(listed);
     let listed: Vec<&str> = listed.split(',').take(4).collect();
+    if kind & 160 == 160 && source.is_empty() {
+        return expect_no_fault(lesson(choices, &listed));
+    }
     if kind & 128 != 0 {
         return expect_no_fault(sides(choices, &listed, &String::from_utf8_lossy(source)));
     }
@@ -134,6 +137,45 @@ fn sides(choices: &[u8], listed: &[&str], source: &str) -> Result<()> {
         assert!(ours.advance(token)? && theirs.advance(token)?);
     }
     walk(&constraint, budget, choices)
+}
+
+/// Prose on a list that all inputs share, held to the same texts as one automaton.
+fn lesson(choices: &[u8], listed: &[&str]) -> Result<()> {
+    static LIST: LazyLock<Handle> = LazyLock::new(|| {
+        let options = words::Options { digits: true, punctuation: ".,-'\"()", spaces: true };
+        words::compile(&["a", "ab", "abba", "b.a", "bé a"], options).unwrap().into()
+    });
+    let &[kind, words, sentences, sentence_words, characters, ref choices @ ..] = choices else {
+        return Ok(());
+    };
+    let bounds = |choice: u8, scale: u32| {
+        let (least, more) = (u32::from(choice % 4), u32::from(choice / 4 % 4));
+        (least, (more > 0).then_some(least + more * scale))
+    };
+    let options = prose::Options {
+        words: bounds(words, 1),
+        sentences: bounds(sentences, 1),
+        sentence_words: bounds(sentence_words, 1),
+        characters: bounds(characters, 6),
+    };
+    let mut lesson = Handle::all_of(&[&LIST, &prose::compile(options)?.into()])?;
+    if kind & 1 != 0 {
+        let required = phrases::require(&Vec::from_iter(listed.chunks(1).take(2)), Case::Any)?;
+        lesson = Handle::all_of(&[&lesson, &required.into()])?;
+    }
+    let budget = (kind & 64 != 0).then_some(choices.len() / 2);
+    let is_exact = budget.is_none() && kind & 1 == 0 && options.characters.1.is_none();
+    let whole = Handle::from(Constraint::any_of(&[&lesson])?);
+    let (mut ours, mut theirs) =
+        (Matcher::new(&lesson, &ENGINE, budget)?, Matcher::new(&whole, &ENGINE, None)?);
+    for &choice in choices.iter().take(12) {
+        let (allowed, expected) = (allowed_tokens(&ours)?, allowed_tokens(&theirs)?);
+        assert!(allowed.iter().all(|token| expected.contains(token)));
+        assert!(!is_exact || allowed == expected);
+        let token = allowed[allowed.len() * usize::from(choice) / 256];
+        assert!(ours.advance(token)? && theirs.advance(token)?);
+    }
+    walk(&lesson, budget, choices)
 }
 
 fn allowed_tokens(matcher: &Matcher) -> Result<Vec<u32>> {
