@@ -39,6 +39,8 @@ CASES = {
     "a count of words": lambda: lesson(TWELVE[:3], r"\s*\S+(\s+\S+){9,14}"),
     "a least length": lambda: lesson(["boat"], "(?s).{300,}"),
     "a phrase once": lambda: lesson(TWELVE[:2], "(?s).{1,90}") & ts.AtMost("boat", 1),
+    "two counts of one kind": lambda: lesson(["boat"], "(?s).{9,90}") & ts.Regex("(?s).{20,99}"),
+    "prose twice": lambda: ts.Words.english() & ts.Prose(words=12) & ts.Prose(words=(5, 20)),
     "after a title": lambda: ts.Choice(["Title:"]) + lesson(TWELVE, "(?s).{1,120}"),
     "in a choice": lambda: ts.Choice(["\0"]) | lesson(TWELVE, "(?s).{1,110}"),
     "in a field": lambda: in_a_field(ts.Require(TWELVE), maxLength=110),

@@ -82,6 +82,10 @@ impl Form {
         self.terminals == Terminals::Tokens
     }
 
+    pub(super) fn is_written_as(&self, exprs: &Exprs, root: ExprId) -> bool {
+        self.roots == [root] && self.exprs.is_same_as(exprs)
+    }
+
     /// Whether some class of it has one of `chars`.
     pub(super) fn may_hold(&self, chars: &CharSet) -> bool {
         let meets = |set: &CharSet| !set.is_ascii() && !set.intersection(chars).is_empty();

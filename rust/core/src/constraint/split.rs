@@ -1,15 +1,16 @@
 //! Decides whether the sides of an intersection run beside each other, and which one drives.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use super::{Constraint, Form, Source, get_or_make, no_common_text};
 use crate::automaton::Automaton;
 use crate::error::{Kind, Result};
-use crate::expr::{CharSet, Exprs};
+use crate::expr::{CharSet, ExprId, Exprs};
 use crate::joint::{
     ByteByByte, Crew, Finishes, IDEOGRAPHS, Joint, Layout, Role, Solver, Unit, Verdict,
     with_count_beside,
 };
+use crate::sync::lock;
 
 /// The terms of a side such as a pattern for the ending.
 const SMALL: usize = if cfg!(test) { 24 } else { 200 };
@@ -47,6 +48,23 @@ static UNSPACED: LazyLock<CharSet> = LazyLock::new(|| {
         IDEOGRAPHS.ranges().iter().copied().chain("。！？".chars().map(|c| (c, c))),
     )
 });
+
+/// The bounds of a count stay beside the state, so `.{1,80}` and `.{1,280}` have one form.
+fn counting_form(marked: &Exprs, root: ExprId) -> Result<Arc<Form>> {
+    const KEPT: usize = 8;
+    static LATEST: Mutex<Vec<Arc<Form>>> = Mutex::new(Vec::new());
+    // The copy leaves out the repeat that had the bounds.
+    let mut exprs = Exprs::default();
+    let root = exprs.import(marked, root);
+    if let Some(known) = lock(&LATEST).iter().find(|form| form.is_written_as(&exprs, root)) {
+        return Ok(known.clone());
+    }
+    let form = Form::marked(exprs, root)?;
+    let mut latest = lock(&LATEST);
+    latest.insert(0, form.clone());
+    latest.truncate(KEPT);
+    Ok(form)
+}
 
 impl Side {
     fn automaton(&self) -> &Automaton {
@@ -89,8 +107,8 @@ impl Constraint {
             if let Source::Written(exprs, root) = &self.0.source
                 && let Some((exprs, root, counter)) = with_count_beside(exprs, *root)
             {
-                let (form, role) = (Form::marked(exprs, root)?, Role::Counted(vec![counter]));
-                return Ok(Some(Side { owner, form, role }));
+                let (form, role) = (counting_form(&exprs, root)?, Role::Counted(vec![counter]));
+                return Ok(Some(Side { owner: None, form, role }));
             }
             Ok(Some(Side { owner, form, role: Role::Plain }))
         })

@@ -92,6 +92,11 @@ impl Exprs {
         self.nodes.iter()
     }
 
+    /// Whether each id stands for the same expression in both.
+    pub fn is_same_as(&self, other: &Exprs) -> bool {
+        self.iter().eq(other.iter()) && self.rule_bodies == other.rule_bodies
+    }
+
     /// The expressions that `id` is made of; for a rule, its body.
     pub fn parts(&self, id: ExprId) -> &[ExprId] {
         match &self[id] {

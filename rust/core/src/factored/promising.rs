@@ -75,6 +75,13 @@ impl Sieve<'_> {
         let (mut path, mut index) = (SmallVec::<[Paying; 8]>::from_iter([start]), 0);
         while let Some(point) = outline.points.get(index) {
             if let Some(above) = (point.depth as usize).checked_sub(1) {
+                if point.stays_in_word
+                    && point.label.is_ascii_alphanumeric()
+                    && self.is_idle_in_word(question, &path[above])
+                {
+                    index += point.size as usize;
+                    continue;
+                }
                 path.truncate(above + 1);
                 path.push(self.paid_on(&path[above], point.label)?);
             }
@@ -92,6 +99,14 @@ impl Sieve<'_> {
             index += if is_idle { point.size as usize } else { 1 };
         }
         Ok(())
+    }
+
+    /// Whether more letters would leave it as it is, with nothing paid and nothing begun.
+    fn is_idle_in_word(&self, question: &Question, (first, debt): &Paying) -> bool {
+        first.is_some()
+            && debt.is_in_word()
+            && !debt.has_begun()
+            && debt.owes_alike(self.debt_after(question, *first))
     }
 
     fn paid_on(&mut self, (first, debt): &Paying, label: u8) -> Limited<Paying> {

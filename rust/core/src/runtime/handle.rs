@@ -36,6 +36,8 @@ struct Shelf(Mutex<Vec<Shelved>>);
 #[derive(Debug)]
 struct Shelved {
     form: u64,
+    /// Sides of one combination may have the same form, but each needs caches of its own.
+    copy: usize,
     /// The end tokens that its terminals leave out, if it has terminals.
     end_tokens: Option<Arc<[u32]>>,
     compiled: Arc<Compiled>,
@@ -89,7 +91,7 @@ impl Handle {
         end_tokens: &Arc<[u32]>,
     ) -> Result<Option<Arc<Compiled>>> {
         let compiled =
-            self.prefix().map(|prefix| self.own.compiled(&prefix.form, engine, end_tokens));
+            self.prefix().map(|prefix| self.own.compiled(&prefix.form, 0, engine, end_tokens));
         Ok(compiled.transpose()?.filter(|compiled| compiled.lowered.roots[0].is_live()))
     }
 
@@ -100,7 +102,7 @@ impl Handle {
         end_tokens: &Arc<[u32]>,
     ) -> Result<Arc<Compiled>> {
         let form = self.whole()?;
-        let compiled = self.own.compiled(form, engine, end_tokens)?;
+        let compiled = self.own.compiled(form, 0, engine, end_tokens)?;
         if !compiled.lowered.roots[0].is_live() {
             return Err(Kind::Empty.error(why_unspellable(form, engine.vocabulary())));
         }
@@ -118,14 +120,15 @@ impl Handle {
         if let Some(known) = kept.iter().find(|known| is_same(&known.lineage.engine, engine)) {
             return Ok(Some(known.clone()));
         }
-        let compile = |side: &Side| {
+        let compile = |(index, side): (usize, &Side)| {
             let shelf = match side.owner {
                 Some(owner) => &**self.lent.get(&owner).unwrap_or(&self.own),
                 None => &COMMON,
             };
-            shelf.compiled(&side.form, engine, vocabulary.end_tokens())
+            let copy = split.sides[..index].iter().filter(|other| other.form.id == side.form.id);
+            shelf.compiled(&side.form, copy.count(), engine, vocabulary.end_tokens())
         };
-        let sides: Vec<_> = split.sides.iter().map(compile).collect::<Result<_>>()?;
+        let sides: Vec<_> = split.sides.iter().enumerate().map(compile).collect::<Result<_>>()?;
         if sides.iter().any(|side| side.lowered.roots.iter().any(|root| !root.is_live())) {
             return Ok(None);
         }
@@ -141,13 +144,14 @@ impl Shelf {
     fn compiled(
         &self,
         form: &Form,
+        copy: usize,
         engine: &Arc<Engine>,
         end_tokens: &Arc<[u32]>,
     ) -> Result<Arc<Compiled>> {
         let mut kept = lock(&self.0);
         kept.retain(|known| known.compiled.lineage.engine.strong_count() > 0);
         let serves = |known: &&Shelved| {
-            known.form == form.id
+            (known.form, known.copy) == (form.id, copy)
                 && is_same(&known.compiled.lineage.engine, engine)
                 && known.end_tokens.as_ref().is_none_or(|ends| ends == end_tokens)
         };
@@ -164,7 +168,7 @@ impl Shelf {
             kept.remove(0);
         }
         let end_tokens = form.has_terminals().then(|| end_tokens.clone());
-        kept.push(Shelved { form: form.id, end_tokens, compiled: compiled.clone() });
+        kept.push(Shelved { form: form.id, copy, end_tokens, compiled: compiled.clone() });
         Ok(compiled)
     }
 }
