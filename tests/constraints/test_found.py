@@ -1,5 +1,6 @@
 """Every fault of a text at once, for an editor."""
 
+import pickle
 import random
 
 import pytest
@@ -34,6 +35,13 @@ def test_a_ban_finds_something_in_just_the_texts_that_it_refuses(match):
         for _ in range(20):
             text = "".join(rng.choices("aAbé- ", k=8))
             assert bool(ban.find(text)) != ban.matches(text), (phrases, text)
+
+
+def test_a_ban_that_has_searched_is_stored_as_before():
+    ban = ts.Ban(["art fair"])
+    stored = pickle.dumps(ban)
+    assert texts(ban.find("An art  fair.")) == ["art  fair"]
+    assert pickle.dumps(ban) == stored
 
 
 def test_unknown_words_are_whole_words():

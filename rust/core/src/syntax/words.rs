@@ -257,3 +257,21 @@ impl Speller {
         (self.exprs, word)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Speller;
+
+    #[test]
+    fn a_plain_word_is_spelt_as_any_entry_is() {
+        let mut random = fastrand::Rng::with_seed(0);
+        let [mut plainly, mut generally] = [(); 2].map(|()| Speller::new(0, 0));
+        for _ in 0..500 {
+            let word = String::from_iter((0..random.usize(1..9)).map(|_| random.lowercase()));
+            plainly.add_plain_word(&word);
+            generally.add_any_entry(&word);
+        }
+        assert!(plainly.exprs.is_same_as(&generally.exprs));
+        assert_eq!((plainly.parts, plainly.ends), (generally.parts, generally.ends));
+    }
+}

@@ -164,6 +164,10 @@ fn lesson(choices: &[u8], listed: &[&str]) -> Result<()> {
         lesson = Handle::all_of(&[&lesson, &required.into()])?;
     }
     let budget = (kind & 64 != 0).then_some(choices.len() / 2);
+    // The whole form is cautious too, if phrases must be packed under a cap.
+    if kind & 1 != 0 && options.characters.1.is_some() {
+        return walk(&lesson, budget, choices);
+    }
     let is_exact = budget.is_none() && kind & 1 == 0 && options.characters.1.is_none();
     let whole = Handle::from(Constraint::any_of(&[&lesson])?);
     let (mut ours, mut theirs) =
