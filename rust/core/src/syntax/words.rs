@@ -271,7 +271,8 @@ mod tests {
             plainly.add_plain_word(&word);
             generally.add_any_entry(&word);
         }
-        assert!(plainly.exprs.is_same_as(&generally.exprs));
-        assert_eq!((plainly.parts, plainly.ends), (generally.parts, generally.ends));
+        let [ours, expected] = [&plainly, &generally]
+            .map(|speller| Vec::from_iter(speller.parts.iter().map(|&id| &speller.exprs[id])));
+        assert_eq!((ours, &plainly.ends), (expected, &generally.ends));
     }
 }
