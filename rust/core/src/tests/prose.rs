@@ -110,11 +110,15 @@ fn lessons_on_one_list_have_the_masks_that_each_has_alone() {
             let budget = random.bool().then(|| random.usize(8..20));
             let matchers = [&shared, &random::engine(&tokens, false)]
                 .map(|engine| Matcher::new(&lesson, engine, budget));
-            lessons.extend(matchers.into_iter().collect::<Result<Vec<_>, _>>());
+            if let [Ok(together), Ok(alone)] = matchers
+                && together.is_combined()
+            {
+                lessons.push([together, alone]);
+            }
         }
         for turn in 0..25 * lessons.len() {
             let count = lessons.len();
-            let [together, alone] = &mut lessons[turn % count][..] else { unreachable!() };
+            let [together, alone] = &mut lessons[turn % count];
             let allowed = allowed_tokens(together);
             assert_eq!(allowed, allowed_tokens(alone), "seed {seed}");
             match ordinary_token(random, allowed, &tokens).unwrap() {
