@@ -5,11 +5,14 @@ use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
 use tokensieve_core::syntax::{gbnf, json_schema, lark, phrases, prose, quote, regex, words};
 
-use crate::calls::long_call;
+use crate::calls::{call, long_call};
 use crate::errors::raise;
 
 #[pyclass(frozen, module = "tokensieve._core")]
 pub struct Constraint(pub core::Handle);
+
+/// So many bytes compile in less time than it may take to get the GIL back.
+const SHORT_GRAMMAR: usize = 4096;
 
 type NamedConstraints = Vec<(PyBackedStr, Py<Constraint>)>;
 /// The offset, the line, the column, what was expected, and the whole message.
@@ -77,7 +80,11 @@ impl Constraint {
         root: &str,
         rules: NamedConstraints,
     ) -> PyResult<Self> {
-        build(py, || gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.compile())
+        let compile = || gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.compile();
+        if source.len() > SHORT_GRAMMAR || !rules.is_empty() {
+            return build(py, compile);
+        }
+        call(py, compile).map(|constraint| Constraint(constraint.into()))
     }
 
     #[staticmethod]
@@ -110,19 +117,6 @@ impl Constraint {
     fn ban(py: Python<'_>, phrases: Vec<PyBackedStr>, mode: &str) -> PyResult<Self> {
         let mode = match_of(mode)?;
         build(py, || phrases::ban(&phrases, mode))
-    }
-
-    /// The places of banned phrases in `text`, in bytes.
-    #[staticmethod]
-    fn find(
-        py: Python<'_>,
-        phrases: Vec<PyBackedStr>,
-        mode: &str,
-        text: &str,
-    ) -> PyResult<Vec<(usize, usize)>> {
-        let mode = match_of(mode)?;
-        let found = long_call(py, || phrases::find(&phrases, mode, text))?;
-        Ok(found.into_iter().map(|place| (place.start, place.end)).collect())
     }
 
     /// The place of each word of `text`, in bytes, and whether this word list allows it.
@@ -225,5 +219,23 @@ impl Constraint {
 
     fn sample(&self, py: Python<'_>, seed: u64) -> PyResult<String> {
         long_call(py, || self.0.sample(seed))
+    }
+}
+
+#[pyclass(frozen, module = "tokensieve._core")]
+pub struct PhraseFinder(phrases::Finder);
+
+#[pymethods]
+impl PhraseFinder {
+    #[new]
+    fn new(py: Python<'_>, phrases: Vec<PyBackedStr>, mode: &str) -> PyResult<Self> {
+        let mode = match_of(mode)?;
+        long_call(py, || phrases::Finder::new(&phrases, mode)).map(PhraseFinder)
+    }
+
+    /// The places of the phrases in `text`, in bytes.
+    fn find(&self, py: Python<'_>, text: &str) -> PyResult<Vec<(usize, usize)>> {
+        let found = long_call(py, || self.0.find(text))?;
+        Ok(found.into_iter().map(|place| (place.start, place.end)).collect())
     }
 }

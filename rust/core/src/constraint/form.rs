@@ -82,6 +82,10 @@ impl Form {
         self.terminals == Terminals::Tokens
     }
 
+    pub(super) fn is_written_as(&self, exprs: &Exprs, root: ExprId) -> bool {
+        self.roots == [root] && self.exprs.is_same_as(exprs)
+    }
+
     /// Whether some class of it has one of `chars`.
     pub(super) fn may_hold(&self, chars: &CharSet) -> bool {
         let meets = |set: &CharSet| !set.is_ascii() && !set.intersection(chars).is_empty();
@@ -103,7 +107,7 @@ impl Form {
     }
 
     /// An automaton for texts alone. It is taken out, so that other threads need not wait for it.
-    pub(super) fn borrow_reader(&self) -> Automaton {
+    pub fn borrow_reader(&self) -> Automaton {
         let spare = lock(&self.reader).take();
         spare.unwrap_or_else(|| self.plain.automaton.clone())
     }
@@ -115,7 +119,7 @@ impl Form {
         }
     }
 
-    pub(super) fn return_reader(&self, automaton: Automaton) {
+    pub fn return_reader(&self, automaton: Automaton) {
         if automaton.bytes() <= self.plain.automaton.bytes() + READER_BYTES {
             *lock(&self.reader) = Some(automaton);
         }

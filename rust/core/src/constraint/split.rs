@@ -1,14 +1,16 @@
 //! Decides whether the sides of an intersection run beside each other, and which one drives.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use super::{Constraint, Form, Source, get_or_make, no_common_text};
 use crate::automaton::Automaton;
 use crate::error::{Kind, Result};
-use crate::expr::{CharSet, Exprs};
+use crate::expr::{CharSet, ExprId, Exprs};
 use crate::joint::{
-    ByteByByte, Finishes, IDEOGRAPHS, Joint, Layout, Role, Solver, Unit, Verdict, with_count_beside,
+    ByteByByte, Crew, Finishes, IDEOGRAPHS, Joint, Layout, Role, Solver, Unit, Verdict,
+    with_count_beside,
 };
+use crate::sync::lock;
 
 /// The terms of a side such as a pattern for the ending.
 const SMALL: usize = if cfg!(test) { 24 } else { 200 };
@@ -47,6 +49,23 @@ static UNSPACED: LazyLock<CharSet> = LazyLock::new(|| {
     )
 });
 
+/// The bounds of a count stay beside the state, so `.{1,80}` and `.{1,280}` have one form.
+fn counting_form(marked: &Exprs, root: ExprId) -> Result<Arc<Form>> {
+    const KEPT: usize = 8;
+    static LATEST: Mutex<Vec<Arc<Form>>> = Mutex::new(Vec::new());
+    // The copy leaves out the repeat that had the bounds.
+    let mut exprs = Exprs::default();
+    let root = exprs.import(marked, root);
+    if let Some(known) = lock(&LATEST).iter().find(|form| form.is_written_as(&exprs, root)) {
+        return Ok(known.clone());
+    }
+    let form = Form::marked(exprs, root)?;
+    let mut latest = lock(&LATEST);
+    latest.insert(0, form.clone());
+    latest.truncate(KEPT);
+    Ok(form)
+}
+
 impl Side {
     fn automaton(&self) -> &Automaton {
         &self.form.plain.automaton
@@ -63,7 +82,7 @@ impl Side {
 
     /// Whether it is undemanding, yet refuses much of any vocabulary, as a word list does.
     fn is_like_list(&self) -> bool {
-        self.is_undemanding() && !self.automaton().holds_any_text()
+        self.is_undemanding() && !self.automaton().any_text().is_live()
     }
 
     /// Whether its tally would multiply the states of the whole form beyond hope.
@@ -88,8 +107,8 @@ impl Constraint {
             if let Source::Written(exprs, root) = &self.0.source
                 && let Some((exprs, root, counter)) = with_count_beside(exprs, *root)
             {
-                let (form, role) = (Form::marked(exprs, root)?, Role::Counted(vec![counter]));
-                return Ok(Some(Side { owner, form, role }));
+                let (form, role) = (counting_form(&exprs, root)?, Role::Counted(vec![counter]));
+                return Ok(Some(Side { owner: None, form, role }));
             }
             Ok(Some(Side { owner, form, role: Role::Plain }))
         })
@@ -179,6 +198,7 @@ impl Split {
         let roots: Vec<_> = forms().map(|form| &form.plain.roots[..]).collect();
         let mut solver = Solver {
             joint: &mut Joint::new(self.layout.clone(), &roots),
+            crew: &mut Crew::default(),
             sides: automata.iter_mut().collect(),
             finishes: &mut Finishes::default(),
             prices: &ByteByByte,

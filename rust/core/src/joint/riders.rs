@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use super::layout::Rider;
 use super::tally::{Change, Effect, Total};
 use super::{Mark, Solver};
 use crate::automaton::Term;
@@ -26,6 +27,11 @@ pub(super) struct Key {
 }
 
 impl Key {
+    /// Each with its side.
+    pub fn live_terms(&self) -> impl Iterator<Item = (usize, Term)> {
+        (1..).zip(self.terms.iter().copied()).filter(|(_, term)| term.is_live())
+    }
+
     /// `copy` is given each term with its side.
     pub fn with_terms(&self, mut copy: impl FnMut(usize, Term) -> Limited<Term>) -> Limited<Key> {
         let terms = (1..).zip(&self.terms).map(|(side, &term)| copy(side, term));
@@ -95,14 +101,28 @@ impl Solver<'_> {
 
     #[inline]
     pub fn relaxed_riders(&self, state: RiderState) -> RiderState {
-        self.joint.riders.facts(state).relaxed
+        self.crew.riders.facts(state).relaxed
     }
 
     /// `state` with only the riders that count the times that a phrase occurs.
     pub(super) fn tallying_riders(&mut self, state: RiderState) -> Limited<RiderState> {
-        let mut key = self.joint.riders.key(state).clone();
+        self.only_riders(state, |rider| {
+            rider.first_counter.is_some() && !rider.is_kept_when_relaxed
+        })
+    }
+
+    pub(super) fn prose_riders(&mut self, state: RiderState) -> Limited<RiderState> {
+        self.only_riders(state, |rider| rider.is_prose)
+    }
+
+    fn only_riders(
+        &mut self,
+        state: RiderState,
+        is_kept: fn(&Rider) -> bool,
+    ) -> Limited<RiderState> {
+        let mut key = self.crew.riders.key(state).clone();
         for (term, rider) in key.terms.iter_mut().zip(&self.joint.layout.riders) {
-            if rider.first_counter.is_none() || rider.is_kept_when_relaxed {
+            if !is_kept(rider) {
                 *term = Term::DEAD;
             }
         }
@@ -115,7 +135,7 @@ impl Solver<'_> {
         state: RiderState,
         byte: u8,
     ) -> Limited<Option<(RiderState, Effect)>> {
-        let mut moved = self.joint.riders.moves[self.joint.riders.slot(state, byte)];
+        let mut moved = self.crew.riders.moves[self.crew.riders.slot(state, byte)];
         if moved.0 == UNKNOWN {
             moved = self.learn_move(state, byte)?;
         }
@@ -140,7 +160,7 @@ impl Solver<'_> {
     fn learn_move(&mut self, state: RiderState, byte: u8) -> Limited<(RiderState, Effect)> {
         self.driver().spend(2)?;
         let moved = self.moved(state, byte)?.unwrap_or((DEAD, Effect::NONE));
-        let riders = &mut self.joint.riders;
+        let riders = &mut self.crew.riders;
         let page = &mut riders.pages[state.0 as usize][usize::from(byte) / PAGE];
         if *page == 0 {
             *page = riders.moves.len() as u32;
@@ -152,7 +172,7 @@ impl Solver<'_> {
     }
 
     fn moved(&mut self, state: RiderState, byte: u8) -> Limited<Option<(RiderState, Effect)>> {
-        let mut terms = self.joint.riders.key(state).terms.clone();
+        let mut terms = self.crew.riders.key(state).terms.clone();
         let mut total = Total::default();
         let sides = self.sides[1..].iter_mut().zip(&self.joint.layout.riders);
         for (term, (side, rider)) in terms.iter_mut().zip(sides).filter(|(term, _)| term.is_live())
@@ -171,11 +191,11 @@ impl Solver<'_> {
             }
         }
         let next = self.rider_state(Key { terms, at_gap: matches!(byte, b' ' | b'\n') })?;
-        Ok(Some((next, self.joint.effects.number(total))))
+        Ok(Some((next, self.crew.effects.number(total))))
     }
 
     pub(super) fn rider_state(&mut self, key: Key) -> Limited<RiderState> {
-        if let Some(index) = self.joint.riders.keys.get_index_of(&key) {
+        if let Some(index) = self.crew.riders.keys.get_index_of(&key) {
             return Ok(RiderState(index as u32));
         }
         let (mut at_end, mut distance, mut relaxed) = (Total::default(), 0u32, key.clone());
@@ -192,8 +212,8 @@ impl Solver<'_> {
             }
         }
         let relaxed = (relaxed != key).then(|| self.rider_state(relaxed)).transpose()?;
-        let (at_gap, at_end) = (key.at_gap, self.joint.effects.number(at_end));
-        let riders = &mut self.joint.riders;
+        let (at_gap, at_end) = (key.at_gap, self.crew.effects.number(at_end));
+        let riders = &mut self.crew.riders;
         let state = RiderState(riders.keys.insert_full(key).0 as u32);
         let relaxed = relaxed.unwrap_or(state);
         riders.facts.push(Facts { is_accepting: distance == 0, at_gap, at_end, distance, relaxed });

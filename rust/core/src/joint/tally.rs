@@ -21,6 +21,10 @@ pub enum Unit {
     Occurrences,
 }
 
+impl Unit {
+    pub(super) const COUNT: usize = Unit::Occurrences as usize + 1;
+}
+
 /// The count may never pass `most`. It must reach `least` before the end, and before a restart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Counter {
@@ -142,7 +146,7 @@ impl Solver<'_> {
         match (first, second) {
             (Effect::NONE, only) | (only, Effect::NONE) => only,
             _ => {
-                let effects = &mut self.joint.effects;
+                let effects = &mut self.crew.effects;
                 match effects.sums[first.0 as usize].iter().find(|known| known.0 == second) {
                     Some(known) => known.1,
                     None => effects.learn_sum(first, second),
@@ -155,7 +159,7 @@ impl Solver<'_> {
     pub fn apply(&self, effect: Effect, counts: &mut Counts) -> Result<(), Breach> {
         match effect {
             Effect::NONE => Ok(()),
-            _ => self.apply_total(self.joint.effects.total(effect), 1, counts),
+            _ => self.apply_total(self.crew.effects.total(effect), 1, counts),
         }
     }
 
@@ -185,21 +189,6 @@ impl Solver<'_> {
     pub(super) fn shortfalls(&self, counts: &Counts) -> impl Iterator<Item = u32> {
         let counters = self.joint.layout.counters.iter();
         counters.zip(&counts.0).map(|(counter, &count)| counter.least.saturating_sub(count))
-    }
-
-    /// How far the counts of `unit` are below their least.
-    pub(super) fn lacks(&self, unit: Unit, counts: &Counts) -> u32 {
-        let counters = self.joint.layout.counters.iter().zip(self.shortfalls(counts));
-        counters
-            .filter(|(counter, _)| counter.unit == unit)
-            .map(|(_, short)| short)
-            .max()
-            .unwrap_or(0)
-    }
-
-    /// Whether a count that long words would fill sooner is below its least.
-    pub(super) fn lacks_length(&self, counts: &Counts) -> bool {
-        [Unit::Characters, Unit::Rounds].into_iter().any(|unit| self.lacks(unit, counts) > 0)
     }
 
     #[inline]

@@ -36,6 +36,8 @@ struct Shelf(Mutex<Vec<Shelved>>);
 #[derive(Debug)]
 struct Shelved {
     form: u64,
+    /// Sides of one combination may have the same form, but each needs caches of its own.
+    copy: usize,
     /// The end tokens that its terminals leave out, if it has terminals.
     end_tokens: Option<Arc<[u32]>>,
     compiled: Arc<Compiled>,
@@ -89,7 +91,7 @@ impl Handle {
         end_tokens: &Arc<[u32]>,
     ) -> Result<Option<Arc<Compiled>>> {
         let compiled =
-            self.prefix().map(|prefix| self.own.compiled(&prefix.form, engine, end_tokens));
+            self.prefix().map(|prefix| self.own.compiled(&prefix.form, 0, engine, end_tokens));
         Ok(compiled.transpose()?.filter(|compiled| compiled.lowered.roots[0].is_live()))
     }
 
@@ -100,7 +102,7 @@ impl Handle {
         end_tokens: &Arc<[u32]>,
     ) -> Result<Arc<Compiled>> {
         let form = self.whole()?;
-        let compiled = self.own.compiled(form, engine, end_tokens)?;
+        let compiled = self.own.compiled(form, 0, engine, end_tokens)?;
         if !compiled.lowered.roots[0].is_live() {
             return Err(Kind::Empty.error(why_unspellable(form, engine.vocabulary())));
         }
@@ -118,19 +120,21 @@ impl Handle {
         if let Some(known) = kept.iter().find(|known| is_same(&known.lineage.engine, engine)) {
             return Ok(Some(known.clone()));
         }
-        let compile = |side: &Side| {
+        let compile = |(index, side): (usize, &Side)| {
             let shelf = match side.owner {
                 Some(owner) => &**self.lent.get(&owner).unwrap_or(&self.own),
                 None => &COMMON,
             };
-            shelf.compiled(&side.form, engine, vocabulary.end_tokens())
+            let copy = split.sides[..index].iter().filter(|other| other.form.id == side.form.id);
+            shelf.compiled(&side.form, copy.count(), engine, vocabulary.end_tokens())
         };
-        let sides: Vec<_> = split.sides.iter().map(compile).collect::<Result<_>>()?;
+        let sides: Vec<_> = split.sides.iter().enumerate().map(compile).collect::<Result<_>>()?;
         if sides.iter().any(|side| side.lowered.roots.iter().any(|root| !root.is_live())) {
             return Ok(None);
         }
         let (lineage, layout) = (Lineage::new(engine), split.layout.clone());
-        let combination = Arc::new(Combination { lineage, layout, sides });
+        let crew = sides[0].crews.with(engine, &sides[1..=layout.rider_count()]);
+        let combination = Arc::new(Combination { lineage, crew, layout, sides });
         kept.push(combination.clone());
         Ok(Some(combination))
     }
@@ -140,13 +144,14 @@ impl Shelf {
     fn compiled(
         &self,
         form: &Form,
+        copy: usize,
         engine: &Arc<Engine>,
         end_tokens: &Arc<[u32]>,
     ) -> Result<Arc<Compiled>> {
         let mut kept = lock(&self.0);
         kept.retain(|known| known.compiled.lineage.engine.strong_count() > 0);
         let serves = |known: &&Shelved| {
-            known.form == form.id
+            (known.form, known.copy) == (form.id, copy)
                 && is_same(&known.compiled.lineage.engine, engine)
                 && known.end_tokens.as_ref().is_none_or(|ends| ends == end_tokens)
         };
@@ -154,12 +159,16 @@ impl Shelf {
             return Ok(known.compiled.clone());
         }
         let lowered = lowered_for(form, engine.vocabulary(), end_tokens)?;
-        let compiled = Arc::new(Compiled { lineage: Lineage::new(engine), lowered });
+        let compiled = Arc::new(Compiled {
+            lineage: Lineage::new(engine),
+            lowered,
+            crews: Default::default(),
+        });
         if kept.len() == KEPT {
             kept.remove(0);
         }
         let end_tokens = form.has_terminals().then(|| end_tokens.clone());
-        kept.push(Shelved { form: form.id, end_tokens, compiled: compiled.clone() });
+        kept.push(Shelved { form: form.id, copy, end_tokens, compiled: compiled.clone() });
         Ok(compiled)
     }
 }
