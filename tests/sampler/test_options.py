@@ -104,6 +104,12 @@ def test_only_the_budget_hurries(wishes, options, text, was_hurried):
     assert ts.Trace.from_json(result.trace.to_json()) == result.trace
 
 
+def test_a_budget_that_spares_the_first_choice_does_not_hurry():
+    model = Scripted({}, otherwise={".": 0.28, "a": 0.24, "b": 0.24, "c": 0.24})
+    result = model.greedy(ts.Regex("[abc]*[.]"), max_new_tokens=1)
+    assert (result.text, result.trace.steps[0].by_budget, result.was_hurried) == (".", True, False)
+
+
 @pytest.mark.parametrize("kind", ["llama", "recurrent"])
 def test_choose_equals_the_probabilities_by_hand(kind):
     model, tokenizer = tiny_model(kind), tiny_tokenizer()

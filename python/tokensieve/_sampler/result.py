@@ -51,7 +51,7 @@ class Result:
     @property
     def was_hurried(self) -> bool:
         """Whether the budget ruled out the model's first choice, so the text may be cut short."""
-        return any(step.was_hurried or step.by_budget for step in self.trace.steps)
+        return any(step.was_hurried for step in self.trace.steps)
 
     def __repr__(self) -> str:
         return (
