@@ -44,9 +44,9 @@ class Model:
         return self._is_transformers and can_share(self._model)
 
     def answer(self, *, shares: bool, may_rewind: bool) -> Answer:
-        """A new decoder. `shares` says that a pass may take several rows, or several tokens."""
+        """A new decoder. `shares` needs a model that `can_share`."""
         model = self._model
-        if shares and self.can_share:
+        if shares:
             return SharedDecoder(model).answer
         if self._is_transformers:
             return Decoders(lambda ids: CachingDecoder(model, ids, may_rewind=may_rewind)).answer

@@ -182,7 +182,8 @@ class Sampler:
         """
         chosen = {**options, "do_sample": options.get("do_sample") or False}
         search = BeamSearch(Writer(self._task(prompt, constraint, chosen, BeamOptions))).results()
-        return Driver([search], self._model.answer(shares=True, may_rewind=False)).results()[0]
+        model = self._model
+        return Driver([search], model.answer(shares=model.can_share, may_rewind=False)).results()[0]
 
     @property
     def _model(self) -> Model:
@@ -220,9 +221,10 @@ class Sampler:
         checked("batch_size", at_once)
         may_rewind = count > 1 or any(each.backtrack for each in settings)
         jumps = any(each.jump for each in settings)
-        answer = model.answer(shares=count > 1 or drafts > 0 or jumps, may_rewind=may_rewind)
+        shares = (count > 1 or drafts > 0 or jumps) and model.can_share
+        answer = model.answer(shares=shares, may_rewind=may_rewind)
         # Otherwise a decoder caches one text, and searches that took turns would undo its work.
-        return Driver(searches, answer, at_once=at_once if model.can_share else 1)
+        return Driver(searches, answer, at_once=at_once if shares else 1)
 
     def _task(
         self,
