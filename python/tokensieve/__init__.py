@@ -13,6 +13,8 @@ from ._constraints.phrases import After, AtMost, Ban, Choice, Require
 from ._constraints.prose import Prose
 from ._constraints.quote import Quote
 from ._constraints.regex import Regex
+from ._constraints.structural_tag import StructuralTag
+from ._constraints.tools import Tools
 from ._constraints.words import Words
 from ._core import Matcher, fill_bitmasks
 from ._errors import (
@@ -71,7 +73,9 @@ __all__ = [
     "Result",
     "Sampler",
     "Stream",
+    "StructuralTag",
     "TokensieveError",
+    "Tools",
     "Trace",
     "TraceError",
     "Vocabulary",

@@ -42,6 +42,8 @@ class Constraint:
     """
 
     _kind: ClassVar[str]
+    # Whether some of its texts have JSON's escapes, and whether special tokens are part of them.
+    _has_json = _has_markers = False
 
     _native: _core.Constraint
     _arguments: Mapping[str, Any]
@@ -55,6 +57,10 @@ class Constraint:
 
     def __init__(self) -> None:
         raise ArgumentTypeError("Constraint is abstract: build a Grammar, Words, a Ban or another")
+
+    @classmethod
+    def _restored(cls, arguments: dict[str, Any]) -> Self:
+        return cls(**arguments)
 
     def _build(self, compile_: Callable[[], _core.Constraint], **arguments: Any) -> None:
         """`arguments` are the keywords that build it again: plain data, and constraints."""
@@ -94,6 +100,15 @@ class Constraint:
             return self._native.sample(random.getrandbits(64))
         return self._native.sample(integer(seed, "seed", least=-(2**63), most=2**64 - 1) % 2**64)
 
+    def _unescaped(self) -> _core.Constraint | None:
+        """What it also asks of JSON, once the escapes are undone."""
+        return None
+
+    def __get_pydantic_json_schema__(self, core_schema: Any, handler: Any) -> Any:
+        """Pydantic calls this for `Annotated[str, constraint]`. Only our own generator cares."""
+        schema, generator = handler(core_schema), handler.generate_json_schema
+        return generator.constrained(schema, self) if hasattr(generator, "constrained") else schema
+
     def __and__(self, other: Constraint) -> _AllOf:
         return _AllOf([self, other]) if isinstance(other, Constraint) else NotImplemented
 
@@ -131,13 +146,12 @@ class _AllOf(_Combination, kind="and"):
 
     def __init__(self, parts: Iterable[Constraint]) -> None:
         given = [instance(part, Constraint, "each part") for part in parts]
-        flat = tuple(
-            inner for part in given for inner in (part._held if type(part) is _AllOf else [part])
-        )
+        flat = tuple(side for part in given for side in sides(part))
+        natives = [part._native for part in given]
+        if any(inner._has_json for part in flat for inner in within(part)):
+            natives += filter(None, (part._unescaped() for part in flat))
         try:
-            self._build(
-                lambda: _core.Constraint.all_of([part._native for part in given]), parts=flat
-            )
+            self._build(lambda: _core.Constraint.all_of(natives), parts=flat)
         except (ConstraintError, LimitError) as error:
             may_be_empty = isinstance(error, LimitError) or error.kind == "empty"
             if may_be_empty and (explained := why_empty(flat)):
@@ -147,6 +161,18 @@ class _AllOf(_Combination, kind="and"):
     def parse(self, text: str) -> Any:
         """Return what the one side that has a `parse` makes of `text`, which must match."""
         return parsed(self, instance(text, str, "text"), text)
+
+
+def within(constraint: Constraint) -> Iterator[Constraint]:
+    """`constraint` and all that it is made of."""
+    yield constraint
+    for part in constraint._held:
+        yield from within(part)
+
+
+def sides(constraint: Constraint) -> tuple[Constraint, ...]:
+    """Those of an intersection, or else itself."""
+    return constraint._held if constraint._kind == "and" else (constraint,)
 
 
 def parsed(whole: Constraint, text: str, own_part: str) -> Any:
@@ -250,6 +276,11 @@ def _constraints_in(value: object) -> Iterable[Constraint]:
     if isinstance(values, tuple):
         return values if values and isinstance(values[0], Constraint) else ()
     return [value] if isinstance(value, Constraint) else ()
+
+
+def if_set(**options: Any) -> dict[str, Any]:
+    """A default is not stored, so that what was stored without the option stays the same."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def checked_text(value: object, what: str, *, is_constraint: bool = True) -> str:

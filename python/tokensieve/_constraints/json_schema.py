@@ -1,38 +1,45 @@
 """JSON that is valid under a schema."""
 
 import contextlib
-import json
 import pickle
 import re
 import warnings
 from collections.abc import Mapping
-from decimal import Decimal
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self, get_origin
+from typing import Any, Literal, Self, get_origin
 
 from .. import _core
 from .._arguments import instance, integer
 from .._errors import ArgumentError, ArgumentTypeError, ConstraintError, in_context, with_hint
 from .._files.faults import naming_file
 from .._files.text import read_text
-from .base import Constraint, checked_names, checked_text
+from .base import Constraint, checked_names, checked_text, if_set, sides
 from .json_schema_root import remark_on_root
+from .json_text import as_json, loaded
 from .partial_json import closed
 
+_Order = Literal["schema", "any"]
 _FILE_NAME = re.compile(r'[^\s{\["][^\n{]{0,4096}\.json', re.IGNORECASE)
 
 
 class JsonSchema(Constraint, kind="json_schema"):
-    """JSON that is valid under `schema`, with its properties in the schema's order.
+    """JSON that is valid under `schema`.
 
     `schema` is a dict, JSON text, or a type that Pydantic knows: a model, a dataclass, a TypedDict
     or a list of them. `formats` gives values of `format` a meaning. A keyword that can't be
     enforced is refused; `lenient=True` drops it with a warning instead. `max_whitespace` bounds
     each run of whitespace, and 0 makes the text compact. `max_digits` bounds each run of digits in
     a number. A type's schema is narrowed to what Pydantic accepts, with a warning for each of
-    Pydantic's checks that it can't express.
+    Pydantic's checks that it can't express. `Annotated[str, constraint]` constrains one field.
+
+    Keys come in the schema's order, or with `order="any"` in any order. `extra_keys=False` closes
+    each object that declares properties and says nothing of others. `strings` constrains each
+    string value that has no `enum`, `const`, `pattern` or `format`; a `Ban` in it holds on those
+    with a pattern or a format too.
     """
+
+    _has_json = True
 
     # The type that `parse` returns, if one was given. In a pickle it is itself pickled, so that
     # the constraint still opens where the type can't be imported.
@@ -48,38 +55,53 @@ class JsonSchema(Constraint, kind="json_schema"):
         lenient: bool = False,
         max_whitespace: int | None = 64,
         max_digits: int | None = None,
+        order: _Order = "schema",
+        extra_keys: bool = True,
+        strings: Constraint | None = None,
     ) -> None:
         given, lenient = checked_names(formats, "formats"), instance(lenient, bool, "lenient")
         if max_whitespace is not None:
             max_whitespace = integer(max_whitespace, "max_whitespace")
         if max_digits is not None:
             max_digits = integer(max_digits, "max_digits", least=1)
+        if instance(order, str, "order") not in ("schema", "any"):
+            raise ArgumentError(f'order must be "schema" or "any", not {order!r:.40}')
+        options = {
+            "lenient": lenient,
+            "max_whitespace": max_whitespace,
+            "max_digits": max_digits,
+            **if_set(
+                order=None if order == "schema" else order,
+                extra_keys=None if instance(extra_keys, bool, "extra_keys") else False,
+                strings=None if strings is None else instance(strings, Constraint, "strings"),
+            ),
+        }
         if isinstance(schema, str):
             source = checked_text(schema, "the schema")
         elif isinstance(schema, dict | bool | Mapping):
-            source = _as_json(schema)
+            source = as_json(schema)
         else:
             self._model = schema
-            source, given = self._read_model(given, lenient, max_whitespace, max_digits)
+            source, given = self._read_model(given, options)
 
         def compile_() -> _core.Constraint:
-            natives = [(name, constraint._native) for name, constraint in given.items()]
+            native_options = {
+                "formats": [(name, constraint._native) for name, constraint in given.items()],
+                "lenient": lenient,
+                "max_whitespace": max_whitespace,
+                "max_digits": max_digits,
+                "any_order": order == "any",
+                "closes_objects": not extra_keys,
+                "strings": strings and strings._native,
+                "ban": strings and _bans_in(strings),
+            }
             try:
-                native, self._warnings = _core.Constraint.json_schema(
-                    source, natives, lenient, max_whitespace, max_digits
-                )
+                native, self._warnings = _core.Constraint.json_schema(source, native_options)
             except ConstraintError as error:
                 raise self._advised(error, source) from None
             return native
 
-        self._build(
-            compile_,
-            schema=source,
-            formats=given,
-            lenient=lenient,
-            max_whitespace=max_whitespace,
-            max_digits=max_digits,
-        )
+        self._build(compile_, schema=source, formats=given, **options)
         if self._model is None and (remark := remark_on_root(schema, source)):
             self._warnings.append(remark)
         for warning in self.warnings:
@@ -94,6 +116,9 @@ class JsonSchema(Constraint, kind="json_schema"):
         lenient: bool = False,
         max_whitespace: int | None = 64,
         max_digits: int | None = None,
+        order: _Order = "schema",
+        extra_keys: bool = True,
+        strings: Constraint | None = None,
         encoding: str | None = None,
     ) -> Self:
         """Read the schema from a JSON file."""
@@ -105,6 +130,9 @@ class JsonSchema(Constraint, kind="json_schema"):
                 lenient=lenient,
                 max_whitespace=max_whitespace,
                 max_digits=max_digits,
+                order=order,
+                extra_keys=extra_keys,
+                strings=strings,
             )
 
     @property
@@ -122,7 +150,7 @@ class JsonSchema(Constraint, kind="json_schema"):
             raise ArgumentError(f"the text does not match the schema: {mismatch}")
         if self._model is not None:
             return self._adapter.validate_json(text)
-        return _loaded(text)
+        return loaded(text)
 
     def parse_partial(self, text: str) -> Any:
         """Return the plain value so far of the start of a text, or None before it has begun.
@@ -133,7 +161,7 @@ class JsonSchema(Constraint, kind="json_schema"):
         mismatch = self.explain(text)
         if mismatch and mismatch.offset < len(text.rstrip(" \t\r\n")):
             raise ArgumentError(f"the text does not match the schema: {mismatch}")
-        return _loaded(closed(text))
+        return loaded(closed(text))
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._model is None:
@@ -165,13 +193,9 @@ class JsonSchema(Constraint, kind="json_schema"):
         return model if isinstance(model, TypeAdapter) else TypeAdapter(model)
 
     def _read_model(
-        self,
-        formats: dict[str, Constraint],
-        lenient: bool,
-        max_whitespace: int | None,
-        max_digits: int | None,
+        self, formats: dict[str, Constraint], options: dict[str, Any]
     ) -> tuple[str, dict[str, Constraint]]:
-        """The model's schema, and `formats` with one more for each string that holds JSON."""
+        """The model's schema, and `formats` with one more for each string that needs one."""
         model = self._model
         if not (isinstance(model, type) or get_origin(model) or hasattr(model, "validate_json")):
             hint = ": use from_file" if isinstance(model, PathLike) else ""
@@ -182,24 +206,20 @@ class JsonSchema(Constraint, kind="json_schema"):
             adapter = self._adapter
             from .pydantic.schema import embedded, narrowed
 
-            schema, remarks = narrowed(adapter, formats)
+            schema, remarks, annotated = narrowed(adapter, formats)
         except (NameError, RuntimeError, TypeError) as error:
             raise ConstraintError(
                 f"Pydantic has no schema for {model!r}: {error}", kind="unsupported"
             ) from None
 
         def formats_of(outer: dict[str, Any]) -> dict[str, Constraint]:
-            found = dict(formats)
+            found = formats | annotated
             for name, inner in embedded(outer).items():
-                source, inner_formats = _as_json(inner), formats_of(inner)
+                source, inner_formats = as_json(inner), formats_of(inner)
                 try:
                     with warnings.catch_warnings(action="ignore"):
                         found[name] = constraint = JsonSchema(
-                            source,
-                            formats=inner_formats,
-                            lenient=lenient,
-                            max_whitespace=max_whitespace,
-                            max_digits=max_digits,
+                            source, formats=inner_formats, **options
                         )
                 except ConstraintError as error:
                     advised = self._advised(error, source)
@@ -209,7 +229,7 @@ class JsonSchema(Constraint, kind="json_schema"):
 
         formats = formats_of(schema)
         self._remarks = tuple(remarks)
-        return _as_json(schema), formats
+        return as_json(schema), formats
 
     def _advised(self, error: ConstraintError, source: str) -> ConstraintError:
         keyword = (error.pointer or "").rpartition("/")[2]
@@ -221,33 +241,6 @@ class JsonSchema(Constraint, kind="json_schema"):
         return error
 
 
-def _loaded(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (RecursionError, ValueError) as error:
-        raise ArgumentError(f"the text is too much for Python's json: {error}") from None
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Decimal) and value.is_finite():
-        if Decimal(repr(float(value))) != value:
-            raise ValueError(f"{value} does not fit a float; give the schema as JSON text")
-        return float(value)
-    raise TypeError(f"it holds a {type(value).__name__}")
-
-
-_ENCODER = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_plain)
-
-
-def _as_json(schema: object) -> str:
-    try:
-        return _ENCODER.encode(schema)
-    except RecursionError:
-        hint = "use $ref, or give it as JSON text"
-        raise ConstraintError(
-            f"the schema nests too deeply for Python's json: {hint}", kind="limit", hint=hint
-        ) from None
-    except (TypeError, ValueError) as error:
-        raise ConstraintError(f"the schema is not JSON: {error}", kind="invalid") from None
+def _bans_in(strings: Constraint) -> _core.Constraint | None:
+    bans = [side._native for side in sides(strings) if side._kind == "ban"]
+    return _core.Constraint.all_of(bans) if bans else None

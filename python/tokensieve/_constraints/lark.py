@@ -21,7 +21,7 @@ class Lark(Constraint, kind="lark"):
         self, source: str, *, start: str = "start", rules: Mapping[str, Constraint] | None = None
     ) -> None:
         source, start = checked_source(source, "Lark"), checked_text(start, "start")
-        given = checked_names(rules, "rules")
+        given, self._has_json = checked_names(rules, "rules"), "%json" in source
         self._build(
             lambda: _core.Constraint.lark(
                 source, start, [(name, rule._native) for name, rule in given.items()]

@@ -10,7 +10,7 @@ from .._arguments import instance, integer
 from .._errors import ConstraintError
 from .._files.faults import naming_file
 from .._files.word_files import read_entries
-from .base import Constraint, checked_text, checked_texts, parsed
+from .base import Constraint, checked_text, checked_texts, if_set, parsed
 from .english import phrase_forms
 from .found import Found, found_in
 
@@ -26,6 +26,7 @@ class Ban(Constraint, kind="ban"):
     """
 
     _finder: _core.PhraseFinder | None = None
+    _in_json: _core.Constraint | None = None
 
     def __init__(self, phrases: Iterable[str], *, match: _Match = "start") -> None:
         listed = checked_texts(phrases, "phrases")
@@ -60,6 +61,12 @@ class Ban(Constraint, kind="ban"):
             self._finder = _core.PhraseFinder(_with_accents(self.phrases), self._arguments["match"])
         return found_in(text, self._finder.find(text))
 
+    def _unescaped(self) -> _core.Constraint:
+        if self._in_json is None:
+            phrases, match = _with_accents(self.phrases), self._arguments["match"]
+            self._in_json = _core.Constraint.ban_unescaped(phrases, match)
+        return self._in_json
+
 
 class Require(Constraint, kind="require"):
     """Any text in which each of these phrases occurs, as whole words.
@@ -83,7 +90,7 @@ class Require(Constraint, kind="require"):
         self._build(
             lambda: _core.Constraint.require(items, case_sensitive),
             phrases=tuple(item[0] if len(item) == 1 else item for item in items),
-            **_if_set(case_sensitive=case_sensitive),
+            **if_set(case_sensitive=case_sensitive or None),
         )
 
 
@@ -99,7 +106,7 @@ class AtMost(Constraint, kind="at_most"):
             lambda: _core.Constraint.at_most(phrase, times, case_sensitive),
             phrase=phrase,
             times=times,
-            **_if_set(case_sensitive=case_sensitive),
+            **if_set(case_sensitive=case_sensitive or None),
         )
 
 
@@ -112,15 +119,23 @@ class Choice(Constraint, kind="choice"):
 
 
 class After(Constraint, kind="after"):
-    """Anything up to the first `marker`, as one token or spelt out, and then `constraint`."""
+    """Anything up to the first `marker`, as one token or spelt out, and then `constraint`.
 
-    def __init__(self, marker: str, constraint: Constraint) -> None:
+    `max_characters` bounds the free text. Special tokens may stand in it, apart from end tokens.
+    """
+
+    def __init__(
+        self, marker: str, constraint: Constraint, *, max_characters: int | None = None
+    ) -> None:
         checked_text(marker, "marker")
         instance(constraint, Constraint, "constraint")
+        if max_characters is not None:
+            max_characters = integer(max_characters, "max_characters")
         self._build(
-            lambda: _core.Constraint.after(marker, constraint._native),
+            lambda: _core.Constraint.after(marker, constraint._native, max_characters),
             marker=marker,
             constraint=constraint,
+            **if_set(max_characters=max_characters),
         )
 
     def parse(self, text: str) -> Any:
@@ -145,8 +160,3 @@ def _checked_items(phrases: object) -> tuple[tuple[str, ...], ...]:
         is_list = isinstance(item, list | tuple)
         items.append(checked_texts(item, what) if is_list else (checked_text(item, what),))
     return tuple(items)
-
-
-def _if_set(**options: bool) -> dict[str, bool]:
-    """A default is not stored, so that what was stored without the option stays the same."""
-    return {name: value for name, value in options.items() if value}

@@ -69,7 +69,7 @@ def _decode(data: Any, depth: int) -> Any:
         case {"kind": str(kind), "arguments": dict(items)} if kind in KINDS:
             arguments = {name: _decode(item, depth + 1) for name, item in items.items()}
             try:
-                return KINDS[kind](**arguments)
+                return KINDS[kind]._restored(arguments)
             except TypeError as error:
                 raise ConstraintError(
                     f"the stored {kind} is malformed: {error}", kind="invalid"

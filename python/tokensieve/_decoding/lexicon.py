@@ -30,6 +30,12 @@ class Lexicon:
         self.vocabulary, ends = shared_vocabulary(tokenizer, size, end_tokens)
         self.size = self.vocabulary.size
         self.end_tokens = frozenset(ends)
+        self._markers: dict[int, bytes] = {}
+
+    def keep_markers(self, tokenizer: Any) -> None:
+        """From now on, `spell` gives the names of special tokens, apart from end tokens."""
+        added = getattr(tokenizer, "added_tokens_decoder", {}).items()
+        self._markers = {i: str(token).encode() for i, token in added if i not in self.end_tokens}
 
     def matcher(self, constraint: Constraint, budget: int | None = None) -> Matcher:
         return Matcher(constraint, self.vocabulary, budget, eos_token_ids=self.end_tokens)
@@ -45,6 +51,8 @@ class Lexicon:
             if (data := self.token_bytes(token, first=not has_text)) is not None:
                 parts.append(data)
                 has_text = True
+            elif token in self._markers:
+                parts.append(self._markers[token])
         unread = b"".join(parts)
         piece, used = codecs.utf_8_decode(unread, "replace", False)
         return Spelt(piece, unread[used:], has_text)

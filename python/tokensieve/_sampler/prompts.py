@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .._constraints.tools import Tools
 from .._errors import ArgumentError, ArgumentTypeError
 from .options import id_sequence
 
@@ -10,7 +11,12 @@ Prompt = str | Sequence[Mapping[str, Any]] | Sequence[int]
 
 
 def encode(
-    prompt: Prompt, tokenizer: Any, *, chat: bool, template_options: Mapping[str, Any]
+    prompt: Prompt,
+    tokenizer: Any,
+    *,
+    chat: bool,
+    template_options: Mapping[str, Any],
+    tools: Tools | None = None,
 ) -> tuple[tuple[int, ...], str]:
     """The prompt's ids, and the text that a trace shows for it."""
     has_template = bool(getattr(tokenizer, "chat_template", None))
@@ -21,8 +27,10 @@ def encode(
     if isinstance(prompt, str):
         if chat and has_template:
             return _chat_ids(
-                [{"role": "user", "content": prompt}], tokenizer, template_options
+                [{"role": "user", "content": prompt}], tokenizer, template_options, tools
             ), prompt
+        if chat and tools and tools.instructions:
+            prompt = f"{tools.instructions}\n\n{prompt}"
         return _text_ids(prompt, tokenizer, add_special_tokens=True), prompt
     if not isinstance(prompt, list | tuple) or any(isinstance(item, str) for item in prompt):
         raise ArgumentTypeError(
@@ -47,10 +55,15 @@ def encode(
     if not chat:
         raise ArgumentError("chat=False continues plain text: give the prompt as a string")
     shown = "\n".join(f"{message['role']}: {message.get('content')}" for message in messages)
-    return _chat_ids(messages, tokenizer, template_options), shown
+    return _chat_ids(messages, tokenizer, template_options, tools), shown
 
 
-def _chat_ids(messages: list[Any], tokenizer: Any, options: Mapping[str, Any]) -> tuple[int, ...]:
+def _chat_ids(
+    messages: list[Any], tokenizer: Any, options: Mapping[str, Any], tools: Tools | None
+) -> tuple[int, ...]:
+    if tools:
+        options = {**tools.chat_arguments(messages), **options}
+        messages = options.pop("conversation")
     try:
         text = tokenizer.apply_chat_template(
             messages, tokenize=False, add_generation_prompt=True, **options

@@ -22,7 +22,10 @@ class Result:
 
     @property
     def text(self) -> str:
-        """The new tokens decoded alone, without special tokens or a cut-off character."""
+        """The new tokens decoded alone, without special tokens or a cut-off character.
+
+        Under `Tools` or a `StructuralTag`, special tokens other than the end token are kept.
+        """
         return self.trace.text
 
     @property

@@ -9,7 +9,8 @@ from typing import Any, Self, TypeVar, Unpack
 
 import torch
 
-from .._constraints.base import Constraint
+from .._constraints.base import Constraint, within
+from .._constraints.tools import Tools
 from .._decoding.ahead import start_preparing
 from .._errors import ArgumentTypeError
 from .._trace import Step
@@ -248,8 +249,13 @@ class Sampler:
             drafts=usual_drafts(constraint) if given.drafts is None else given.drafts,
             seed=seed_of(given.seed, row),
         )
+        parts = list(within(constraint)) if constraint else []
         ids, prompt_text = encode(
-            prompt, self.tokenizer, chat=settings.chat, template_options=settings.for_template
+            prompt,
+            self.tokenizer,
+            chat=settings.chat,
+            template_options=settings.for_template,
+            tools=next((part for part in parts if isinstance(part, Tools)), None),
         )
         model.check_room(len(ids), settings.max_new_tokens)
         task = Task(
@@ -262,6 +268,8 @@ class Sampler:
             model_name=model.name,
             device=model.device,
         )
+        if any(part._has_markers for part in parts):
+            task.lexicon.keep_markers(self.tokenizer)
         if constraint is not None:
             start_preparing([constraint], task.lexicon, busy_cores=model.busy_cores)
         return task

@@ -3,7 +3,9 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
-use tokensieve_core::syntax::{gbnf, json_schema, lark, phrases, prose, quote, regex, words};
+use tokensieve_core::syntax::{
+    after, gbnf, json_schema, lark, phrases, prose, quote, regex, structural_tag, words,
+};
 
 use crate::calls::{call, long_call};
 use crate::errors::raise;
@@ -17,6 +19,19 @@ const SHORT_GRAMMAR: usize = 4096;
 type NamedConstraints = Vec<(PyBackedStr, Py<Constraint>)>;
 /// The offset, the line, the column, what was expected, and the whole message.
 type Mismatch = (usize, usize, usize, String, String);
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct SchemaOptions {
+    formats: NamedConstraints,
+    lenient: bool,
+    max_whitespace: Option<u32>,
+    max_digits: Option<u32>,
+    any_order: bool,
+    closes_objects: bool,
+    strings: Option<Py<Constraint>>,
+    ban: Option<Py<Constraint>>,
+}
 
 fn build(
     py: Python<'_>,
@@ -119,6 +134,12 @@ impl Constraint {
         build(py, || phrases::ban(&phrases, mode))
     }
 
+    #[staticmethod]
+    fn ban_unescaped(py: Python<'_>, phrases: Vec<PyBackedStr>, mode: &str) -> PyResult<Self> {
+        let mode = match_of(mode)?;
+        build(py, || phrases::ban_unescaped(&phrases, mode))
+    }
+
     /// The place of each word of `text`, in bytes, and whether this word list allows it.
     fn judge_words(&self, py: Python<'_>, text: &str) -> PyResult<Vec<(usize, usize, bool)>> {
         let judged = long_call(py, || self.0.judge_words(text))?;
@@ -168,15 +189,31 @@ impl Constraint {
     fn json_schema(
         py: Python<'_>,
         source: &str,
-        formats: NamedConstraints,
-        lenient: bool,
-        max_whitespace: Option<u32>,
-        max_digits: Option<u32>,
+        options: SchemaOptions,
     ) -> PyResult<(Self, Vec<String>)> {
-        let formats = &by_name(&formats);
-        let options = json_schema::Options { formats, lenient, max_whitespace, max_digits };
+        let options = json_schema::Options {
+            formats: &by_name(&options.formats),
+            lenient: options.lenient,
+            max_whitespace: options.max_whitespace,
+            max_digits: options.max_digits,
+            any_order: options.any_order,
+            closes_objects: options.closes_objects,
+            strings: options.strings.as_ref().map(|strings| &*strings.get().0),
+            ban: options.ban.as_ref().map(|ban| &*ban.get().0),
+            excluded: &[],
+        };
         let (constraint, warnings) = long_call(py, || json_schema::compile(source, &options))?;
         Ok((Constraint(constraint.into()), warnings))
+    }
+
+    #[staticmethod]
+    fn structural_tag(py: Python<'_>, source: &str) -> PyResult<Self> {
+        build(py, || structural_tag::compile(source))
+    }
+
+    #[staticmethod]
+    fn turn(py: Python<'_>, source: &str, style: &str) -> PyResult<Self> {
+        build(py, || structural_tag::compile_turn(source, style))
     }
 
     #[staticmethod]
@@ -185,8 +222,13 @@ impl Constraint {
     }
 
     #[staticmethod]
-    fn after(py: Python<'_>, marker: &str, constraint: &Self) -> PyResult<Self> {
-        made_of(py, &[&constraint.0], || phrases::after(marker, &constraint.0))
+    fn after(
+        py: Python<'_>,
+        marker: &str,
+        constraint: &Self,
+        max_characters: Option<u32>,
+    ) -> PyResult<Self> {
+        made_of(py, &[&constraint.0], || after::compile(marker, &constraint.0, max_characters))
     }
 
     #[staticmethod]

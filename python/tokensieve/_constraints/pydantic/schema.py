@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from ..._errors import ConstraintError
+from ..base import Constraint
 from . import strings
 
 Schema = dict[str, Any]
@@ -26,7 +27,7 @@ _FINITE = 10**38
 # So many digits survive the float through which Pydantic reads a JSON number.
 _FLOAT_DIGITS = 15
 _MOST_LISTED_KEYS = 1000
-_EMBEDDED = "pydantic-json-"
+_EMBEDDED, _ANNOTATED = "pydantic-json-", "pydantic-field-"
 
 # Pydantic's own names for formats, which mean nothing to JSON Schema.
 _FORMATS: dict[str, Callable[[], str]] = {
@@ -51,18 +52,21 @@ _CHECKS = {
 _WIDER_CLASS = re.compile(r"\\[DWbB]|\[\^[^\]]*\\[dw]")
 
 
-def narrowed(adapter: TypeAdapter[Any], formats: Collection[str]) -> tuple[Schema, list[str]]:
-    """The schema, and a remark for each of Pydantic's checks that it leaves out.
+def narrowed(
+    adapter: TypeAdapter[Any], formats: Collection[str]
+) -> tuple[Schema, list[str], dict[str, Constraint]]:
+    """The schema, a remark for each check that it leaves out, and the formats of `Annotated`.
 
     `formats` are the names that the user has given a meaning, which is left to stand.
     """
     remarks: list[str] = []
+    annotated: dict[str, Constraint] = {}
 
     def generator(**options: Any) -> _Generator:
-        return _Generator(formats, remarks, **options)
+        return _Generator(formats, remarks, annotated, **options)
 
     schema = adapter.json_schema(schema_generator=cast(type[GenerateJsonSchema], generator))
-    return schema, list(dict.fromkeys(remarks))
+    return schema, list(dict.fromkeys(remarks)), annotated
 
 
 def embedded(schema: Schema) -> dict[str, Schema]:
@@ -97,9 +101,15 @@ def _reachable(root: Schema, definitions: Schema, into_strings: bool = False) ->
 
 
 class _Generator(GenerateJsonSchema):
-    def __init__(self, formats: Collection[str], remarks: list[str], **options: Any) -> None:
+    def __init__(
+        self,
+        formats: Collection[str],
+        remarks: list[str],
+        annotated: dict[str, Constraint],
+        **options: Any,
+    ) -> None:
         super().__init__(**options)
-        self._given, self._remarks = formats, remarks
+        self._given, self._remarks, self._annotated = formats, remarks, annotated
         self._embedded_count = 0
         self._field_names: dict[int, str] = {}
         # What `generate_inner` is in the midst of.
@@ -127,6 +137,21 @@ class _Generator(GenerateJsonSchema):
             return result
         finally:
             self._place, self._owner, self._core_config = outer
+
+    def constrained(self, result: Schema, constraint: Constraint) -> Schema:
+        """`result`, whose strings must satisfy the `constraint` that annotates it."""
+        options = map(self._resolved, self._resolved(result).get("anyOf", [result]))
+        if all(option.get("type", "string") != "string" for option in options):
+            hint = "annotate the strings themselves, as in list[Annotated[str, ...]]"
+            raise ConstraintError(
+                f"{self._place} has a constraint but is not a string: {hint}",
+                kind="invalid",
+                hint=hint,
+            )
+        known = (name for name, other in self._annotated.items() if other is constraint)
+        name = next(known, f"{_ANNOTATED}{len(self._annotated) + 1}")
+        self._annotated[name] = constraint
+        return {**result, "allOf": [*result.get("allOf", []), {"format": name}]}
 
     def _resolved(self, result: Schema) -> Schema:
         if "$ref" not in result:

@@ -53,7 +53,9 @@ class Grower:
         self.first = Line(task.root, self._progress(task.root, tally), tally)
         """An empty draft of the first sentence."""
         # Records repeat their keys, and a cost for that would cut a list of them short.
-        is_data = holds(task.constraint, "grammar", "json_schema", "lark")
+        is_data = holds(
+            task.constraint, "grammar", "json_schema", "lark", "structural_tag", "tools"
+        )
         self.reader = Reader(self.first.progress.owed, minds_repeats=not is_data)
 
     def views(self, lines: list[Line]) -> Asking[list[View]]:

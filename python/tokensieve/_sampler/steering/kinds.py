@@ -1,10 +1,8 @@
 """What a constraint is made of."""
 
-from ..._constraints.base import Constraint
+from ..._constraints.base import Constraint, within
 
 
 def holds(constraint: Constraint | None, *kinds: str) -> bool:
     """Whether it, or a part of it at any depth, is of one of these kinds."""
-    if constraint is None:
-        return False
-    return constraint._kind in kinds or any(holds(part, *kinds) for part in constraint._held)
+    return constraint is not None and any(part._kind in kinds for part in within(constraint))

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::term::TermList;
-use super::{Automaton, Node, Term};
+use super::{Automaton, Edge, Node, Term};
 use crate::error::Limited;
 
 impl Automaton {
@@ -36,6 +36,15 @@ impl Automaton {
                 (Node::Alt(_), options) => self.terms.alt(options),
                 (Node::Repeat { min, max, .. }, &[body]) => self.terms.repeat(body, min, max),
                 (Node::Product { .. }, [all @ .., none]) => self.product(all, *none)?,
+                (Node::Branch { edges, accepting }, targets) => {
+                    let edges = source.terms.edges(edges).iter().zip(targets);
+                    let edges =
+                        Vec::from_iter(edges.map(|(&edge, &target)| Edge { target, ..edge }));
+                    self.terms.branch(&edges, accepting)
+                }
+                (node @ (Node::Choosing { .. } | Node::Chosen { .. }), _) => {
+                    self.terms.adopt_shuffle(&source.terms, node)
+                }
                 _ => unreachable!("other nodes are only made by lowering"),
             };
             copies.insert(term, copy);

@@ -8,7 +8,7 @@ use crate::error::Limited;
 use crate::expr::ByteSet;
 
 /// A non-empty text of `head`, then a text of `tail`. A head is a branch, a loop, a token
-/// terminal or a product.
+/// terminal, a passage or a product.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Item {
     pub head: Term,
@@ -182,6 +182,11 @@ impl Automaton {
                     queue.push(Item { head: terms.rule_bodies[rule as usize], tail })
                 }
                 Node::NonEmpty(head) => queue.push(Item { head, tail }),
+                node @ (Node::Choosing { .. } | Node::Chosen { .. }) => {
+                    let (ways, work) = terms.open_shuffle(node);
+                    queue.extend(ways.into_iter().map(|head| Item { head, tail }));
+                    self.spend(work)?;
+                }
                 _ => found.push(Item { head, tail }),
             }
         }

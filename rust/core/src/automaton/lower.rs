@@ -6,13 +6,12 @@ use std::sync::Arc;
 use regex_syntax::utf8::{Utf8Sequence, Utf8Sequences};
 use smallvec::SmallVec;
 
-use super::term::{Edge, TermList, Traits};
+use super::term::{Edge, TermList};
 use super::{Automaton, Node, Term, UNBOUNDED};
 use crate::error::limits;
 use crate::error::{Error, Kind, Result};
 use crate::expr::{
-    Alphabet, ByteClasses, ByteSet, CharSet, Expr, ExprId, Exprs, TokenPattern, TokenSource,
-    for_each_component,
+    Alphabet, ByteClasses, ByteSet, CharSet, Expr, ExprId, Exprs, TokenSource, for_each_component,
 };
 use crate::sync::pace;
 
@@ -35,9 +34,11 @@ pub(super) struct Lowering<'a> {
     pub automaton: Automaton,
     /// The term of each expression that has been lowered.
     pub lowered: Vec<Term>,
-    alphabet: &'a Alphabet,
+    pub alphabet: &'a Alphabet,
     bytes: ByteSet,
-    tokens: &'a dyn TokenSource,
+    pub tokens: &'a dyn TokenSource,
+    /// Those of `tokens`, once they are needed.
+    pub special_tokens: Option<Arc<[(&'a str, u32)]>>,
 }
 
 pub(crate) fn lower(
@@ -52,7 +53,8 @@ pub(crate) fn lower(
         Alphabet::Pieces(pieces) => pieces.iter().flatten().copied().collect(),
     };
     let (automaton, lowered) = (Automaton::default(), vec![Term::DEAD; exprs.len()]);
-    let mut lowering = Lowering { exprs, automaton, lowered, alphabet, bytes, tokens };
+    let mut lowering =
+        Lowering { exprs, automaton, lowered, alphabet, bytes, tokens, special_tokens: None };
     lowering.automaton.work_left += 16 * exprs.len();
     let spellable = match alphabet {
         Alphabet::Pieces(pieces) => Some(lowering.any_pieces(pieces)),
@@ -72,6 +74,7 @@ pub(crate) fn lower(
         dead_rules.extend(component.iter().filter(is_dead_rule));
         Ok::<_, Error>(())
     })?;
+    lowering.automaton.terminals.sort_into_groups();
     lowering.automaton.terms.lowered_count = lowering.automaton.terms.len();
     let roots = roots.iter().map(|&root| lowering.term(root)).collect();
     Ok(Lowered { automaton: lowering.automaton, roots, spellable, dead_rules })
@@ -131,6 +134,9 @@ impl Lowering<'_> {
             &Expr::Repeat { min, max, .. } => self.repeat(parts[0], min, max.unwrap_or(UNBOUNDED)),
             Expr::Rule(_) => parts[0],
             Expr::Token(pattern) => self.token(pattern)?,
+            Expr::Markers(markers) => self.markers(markers, &parts),
+            Expr::Passage(passage) => self.passage(passage),
+            Expr::Shuffle(shuffle) => self.automaton.terms.shuffle(&shuffle.chart, &parts),
             Expr::And(_) => self.product(&parts, Term::DEAD)?,
             Expr::Minus(_) => self.product(&parts[..1], parts[1])?,
         };
@@ -274,26 +280,6 @@ impl Lowering<'_> {
             }
             _ => terms.repeat(body, min, max),
         }
-    }
-
-    fn token(&mut self, pattern: &TokenPattern) -> Result<Term> {
-        let ids = self.tokens.resolve(pattern)?;
-        if ids.is_empty() {
-            return Ok(Term::DEAD);
-        }
-        let many_tokens = ids.len() > limits::TOKENS_IN_PRODUCT;
-        let named = if many_tokens { &ids[..1] } else { &ids[..] };
-        let automaton = &mut self.automaton;
-        automaton
-            .named_tokens
-            .extend(named.iter().map(|&t| (t, self.tokens.text(t).map(Arc::from))));
-        automaton.token_sets.push(ids.into());
-        let node = Node::Token(automaton.token_sets.len() as u32 - 1);
-        Ok(automaton.terms.plain(
-            node,
-            1,
-            Traits { tokens: true, many_tokens, ..Traits::default() },
-        ))
     }
 
     fn product(&mut self, all: &[Term], none: Term) -> Result<Term> {

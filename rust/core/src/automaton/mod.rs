@@ -10,15 +10,17 @@ mod completion;
 mod copy;
 mod items;
 mod lower;
+mod lower_tokens;
 mod product;
 mod pushdown;
 mod ranges;
 mod recursion;
 mod search;
+mod shuffle;
 mod step;
 mod term;
+mod terminals;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -45,10 +47,7 @@ pub(crate) struct Automaton {
     classes: ByteClasses,
     /// Where classes are intricate: one character beyond ASCII for each that they tell apart.
     char_examples: Option<Arc<[char]>>,
-    /// The sorted ids of each token terminal.
-    token_sets: Vec<Arc<[u32]>>,
-    /// The tokens that a search tries, with their text unless they are special.
-    named_tokens: BTreeMap<u32, Option<Arc<[u8]>>>,
+    terminals: terminals::Terminals,
     expansions: items::Expansions,
     transitions: step::Transitions,
     toward_end: FxHashMap<Term, (Symbol, Term)>,
@@ -70,8 +69,7 @@ impl Default for Automaton {
             terms: Terms::new(),
             classes: ByteClasses::new(ByteSet::default()),
             char_examples: None,
-            token_sets: Vec::new(),
-            named_tokens: BTreeMap::new(),
+            terminals: Default::default(),
             expansions: Default::default(),
             transitions: Default::default(),
             toward_end: FxHashMap::default(),
@@ -129,14 +127,6 @@ impl Automaton {
         self.transitions = Default::default();
         self.toward_end = FxHashMap::default();
         self.too_tight = FxHashMap::default();
-    }
-
-    pub fn token_set(&self, index: u32) -> &Arc<[u32]> {
-        &self.token_sets[index as usize]
-    }
-
-    pub fn named_tokens(&self) -> Vec<u32> {
-        self.named_tokens.keys().copied().collect()
     }
 
     #[inline]

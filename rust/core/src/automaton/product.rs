@@ -99,7 +99,7 @@ impl Automaton {
     /// it passes unseen by operands that know only characters.
     pub(super) fn step_operand(&mut self, operand: Term, symbol: Symbol) -> Limited<Term> {
         let Symbol::Token(token) = symbol else { return self.step(operand, symbol) };
-        match self.named_tokens.get(&token).cloned().flatten() {
+        match self.terminals.named.get(&token).cloned().flatten() {
             None if !self.has_token_terminals(operand) => Ok(operand),
             text => self.next_by_token(operand, token, text.as_deref()),
         }

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::lower::Lowering;
+use super::shuffle::least_length;
 use super::term::{NEVER, TermList, Traits, capped};
 use super::{Item, Node, Term, UNBOUNDED};
 use crate::error::{Kind, Result};
@@ -34,7 +35,7 @@ impl Lowering<'_> {
         let is_outside = |id: &ExprId| knot.binary_search(id).is_err();
         let recursive = knot.iter().any(|&id| match &exprs[id] {
             Expr::Seq(parts) => !parts[..parts.len() - 1].iter().all(is_outside),
-            expr => matches!(expr, Expr::Repeat { .. }),
+            expr => matches!(expr, Expr::Repeat { .. } | Expr::Shuffle(_)),
         });
         let traits = knot
             .iter()
@@ -105,6 +106,7 @@ impl Lowering<'_> {
         let mut report = |whole: usize, length: u32, queue: &mut BinaryHeap<_>| {
             let length = match &self.exprs[knot[whole]] {
                 _ if length == NEVER => return,
+                Expr::Shuffle(_) => return,
                 Expr::Seq(parts) => {
                     let (known, sum) = &mut sums[whole];
                     (*known, *sum) = (*known + 1, *sum + u64::from(length));
@@ -118,7 +120,20 @@ impl Lowering<'_> {
             };
             queue.push(Reverse((length, whole)));
         };
+        // A shuffle's length is found afresh, from those of its parts that are known so far.
+        let of_shuffle = |whole: usize, lengths: &[u32]| {
+            let Expr::Shuffle(shuffle) = &self.exprs[knot[whole]] else { return None };
+            let length = |part: &ExprId| match knot.binary_search(part) {
+                Ok(index) => lengths[index],
+                Err(_) => self.automaton.terms.shortest(self.term(*part)),
+            };
+            let parts = shuffle.parts.iter().map(length);
+            let least = (lengths[whole] == NEVER)
+                .then(|| least_length(&shuffle.chart, &Vec::from_iter(parts)));
+            least.filter(|&least| least != NEVER).map(|least| Reverse((least, whole)))
+        };
         for (whole, &id) in knot.iter().enumerate() {
+            queue.extend(of_shuffle(whole, &lengths));
             if matches!(self.exprs[id], Expr::Repeat { min: 0, .. }) {
                 queue.push(Reverse((0, whole)));
             }
@@ -134,7 +149,10 @@ impl Lowering<'_> {
         while let Some(Reverse((length, index))) = queue.pop() {
             if lengths[index] == NEVER {
                 lengths[index] = length;
-                wholes[index].iter().for_each(|&whole| report(whole, length, &mut queue));
+                for &whole in &wholes[index] {
+                    report(whole, length, &mut queue);
+                    queue.extend(of_shuffle(whole, &lengths));
+                }
             }
         }
         lengths

@@ -203,53 +203,6 @@ impl Automaton {
         self.union(&options)
     }
 
-    /// The state after a token terminal has matched `token`.
-    pub fn next_by_terminal(&mut self, term: Term, token: u32) -> Limited<Term> {
-        if !self.has_token_terminals(term) {
-            return Ok(Term::DEAD);
-        }
-        self.step_items(term, |automaton, head| match automaton.terms.node(head) {
-            Node::Token(set) if automaton.token_set(set).binary_search(&token).is_ok() => {
-                Ok(Term::END)
-            }
-            Node::Product { .. } => {
-                let product = automaton.undecided_step(head, Symbol::Token(token))?;
-                automaton.decide(product)
-            }
-            _ => Ok(Term::DEAD),
-        })
-    }
-
-    /// The sorted tokens that a terminal can match next.
-    pub fn terminal_tokens(&mut self, term: Term) -> Limited<Vec<u32>> {
-        let mut tokens = Vec::new();
-        if !self.has_token_terminals(term) {
-            return Ok(tokens);
-        }
-        for index in self.items(term)? {
-            if let Node::Token(set) = self.terms.node(self.item(index).head) {
-                tokens.extend_from_slice(self.token_set(set));
-            }
-        }
-        // Terminals inside a product are few, and all named.
-        for token in self.named_tokens() {
-            if self.next_by_terminal(term, token)?.is_live() {
-                tokens.push(token);
-            }
-        }
-        tokens.sort();
-        tokens.dedup();
-        Ok(tokens)
-    }
-
-    /// The state after a token, read as `text` or by a terminal.
-    #[inline]
-    pub fn next_by_token(&mut self, term: Term, token: u32, text: Option<&[u8]>) -> Limited<Term> {
-        let as_text = text.map_or(Ok(Term::DEAD), |text| self.run(term, text))?;
-        let as_terminal = self.next_by_terminal(term, token)?;
-        Ok(self.terms.alt(&[as_text, as_terminal]))
-    }
-
     pub fn step(&mut self, term: Term, symbol: Symbol) -> Limited<Term> {
         match symbol {
             Symbol::Byte(byte) => self.next(term, byte),
@@ -274,7 +227,7 @@ impl Automaton {
         let bytes = self.classes.examples().iter().filter(|&&byte| first.contains(byte));
         let mut symbols: SmallVec<_> = bytes.map(|&byte| Symbol::Byte(byte)).collect();
         if self.has_token_terminals(term) {
-            symbols.extend(self.named_tokens.keys().map(|&token| Symbol::Token(token)));
+            symbols.extend(self.terminals.named.keys().map(|&token| Symbol::Token(token)));
         }
         Ok(symbols)
     }

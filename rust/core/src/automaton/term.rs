@@ -8,6 +8,8 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use super::shuffle::Shuffles;
+
 /// Every term but `DEAD` matches some text, so a state that isn't `DEAD` is never a dead end.
 /// A term's parts have smaller ids than it has; only a rule's body is newer than the rule.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -85,6 +87,18 @@ pub(crate) enum Node {
     NonEmpty(Term),
     /// One token out of a set.
     Token(u32),
+    /// The empty text. It lets the special tokens of a set stand in the free text before it.
+    Passage(u32),
+    /// In a shuffle, a member that has come to `place` in the trie of keys, and all that follows.
+    Choosing {
+        selection: u32,
+        place: u32,
+    },
+    /// What may follow the member `part` of a shuffle.
+    Chosen {
+        selection: u32,
+        part: u32,
+    },
     /// The texts that are in `all` of these and not in `none`.
     Product {
         all: Span,
@@ -145,6 +159,7 @@ pub(crate) struct Terms {
     lists: Vec<Term>,
     table: HashTable<Term>,
     pub(super) rule_bodies: Vec<Term>,
+    pub(super) shuffles: Shuffles,
     /// Any well-formed text, where the constraint holds that; else `DEAD`.
     pub(super) any_text: Term,
     /// Whether every term is well-formed UTF-8, which the pieces of a vocabulary need not be.
@@ -167,6 +182,7 @@ impl Terms {
             lists: Vec::new(),
             table: HashTable::with_capacity(800),
             rule_bodies: Vec::new(),
+            shuffles: Shuffles::default(),
             any_text: Term::DEAD,
             is_all_text: true,
             lowered_count: 0,
@@ -184,7 +200,10 @@ impl Terms {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.infos.len() * (size_of::<Info>() + 8) + self.edges.len() * 8 + self.lists.len() * 4
+        self.infos.len() * (size_of::<Info>() + 8)
+            + self.edges.len() * 8
+            + self.lists.len() * 4
+            + self.shuffles.bytes
     }
 
     #[inline]
@@ -235,10 +254,16 @@ impl Terms {
         &self.lists[span.range()]
     }
 
-    /// The terms that `term` is made of. A rule's body is not among them.
+    /// The terms that `term` is made of. A rule's body and a shuffle's members are not among them.
     pub(super) fn parts(&self, term: Term) -> TermList {
         match self.node(term) {
-            Node::Dead | Node::End | Node::Rule(_) | Node::Token(_) => TermList::new(),
+            Node::Dead
+            | Node::End
+            | Node::Rule(_)
+            | Node::Token(_)
+            | Node::Passage(_)
+            | Node::Choosing { .. }
+            | Node::Chosen { .. } => TermList::new(),
             Node::Branch { edges, .. } => self.edges(edges).iter().map(|e| e.target).collect(),
             Node::Seq(head, tail) => TermList::from_slice(&[head, tail]),
             Node::Alt(options) => self.list(options).into(),
@@ -278,7 +303,7 @@ impl Terms {
         self.intern(node, |_, other| other == node, |_| (node, shortest, traits))
     }
 
-    fn joint_traits(&self, terms: impl IntoIterator<Item = Term>) -> Traits {
+    pub(super) fn joint_traits(&self, terms: impl IntoIterator<Item = Term>) -> Traits {
         terms.into_iter().fold(Traits::default(), |traits, term| traits | self.traits(term))
     }
 

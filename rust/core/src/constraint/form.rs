@@ -4,9 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::automaton::{Automaton, Lowered, lower};
 use crate::error::Result;
-use crate::expr::{
-    Alphabet, ByteSet, CharSet, Expr, ExprId, Exprs, TokenName, TokenPattern, TokenSource,
-};
+use crate::expr::{Alphabet, ByteSet, CharSet, Expr, ExprId, Exprs, TokenPattern, TokenSource};
 use crate::joint::Marks;
 use crate::sync::{lock, unique_id};
 
@@ -39,8 +37,8 @@ pub(crate) struct Form {
 struct NoVocabulary;
 
 impl TokenSource for NoVocabulary {
-    fn resolve(&self, pattern: &TokenPattern) -> Result<Vec<u32>> {
-        Ok(if matches!(pattern.name, TokenName::IfSpecial(_)) { Vec::new() } else { vec![0] })
+    fn resolve(&self, _: &TokenPattern) -> Result<Vec<u32>> {
+        Ok(vec![0])
     }
 
     fn text(&self, _: u32) -> Option<&[u8]> {
@@ -55,7 +53,7 @@ pub(crate) fn lower_plainly(exprs: &Exprs, roots: &[ExprId]) -> Result<Lowered> 
 
 impl Form {
     pub fn new(exprs: Arc<Exprs>, roots: Vec<ExprId>) -> Result<Arc<Self>> {
-        let has_tokens = exprs.iter().any(|expr| matches!(expr, Expr::Token(_)));
+        let has_tokens = exprs.iter().any(Expr::may_take_tokens);
         let plain = lower_plainly(&exprs, &roots)?;
         let terminals = if has_tokens { Terminals::Tokens } else { Terminals::None };
         Ok(Self::of(exprs, roots, terminals, plain))

@@ -19,7 +19,7 @@ pub(crate) use split::{Side, Split};
 pub use verdict::Mismatch;
 
 use crate::error::{Fault, Kind, Result};
-use crate::expr::{Expr, ExprId, Exprs, TokenName};
+use crate::expr::{Expr, ExprId, Exprs};
 use crate::joint::{Counter, Role};
 use crate::sync::unique_id;
 
@@ -195,7 +195,7 @@ impl Constraint {
 
 /// What a terminal shares with another constraint is known only with the vocabulary.
 fn needs_vocabulary(exprs: &Exprs, root: ExprId) -> bool {
-    let is_terminal = |id| matches!(&exprs[id], Expr::Token(token) if !matches!(token.name, TokenName::IfSpecial(_)));
+    let is_terminal = |id| matches!(&exprs[id], Expr::Token(_));
     exprs.iter().any(|expr| matches!(expr, Expr::And(_)))
         && exprs.reachable(root).into_iter().any(is_terminal)
 }

@@ -4,6 +4,12 @@
 pub const SOURCE_BYTES: usize = 16 << 20;
 /// Bytes in the source of a quotation.
 pub const QUOTE_BYTES: usize = 2 << 20;
+/// Bytes in the strings that end one stretch of free text: markers, triggers and exclusions.
+pub const MARKER_BYTES: usize = 1 << 16;
+/// How deeply the formats of a structural tag may nest.
+pub const TAG_DEPTH: usize = 100;
+/// Steps to write out a structural tag, with its schemas, patterns and grammars.
+pub const TAG_WORK: usize = 20_000_000;
 /// The largest count in a repeat.
 pub const REPEAT_COUNT: u32 = 1_000_000_000;
 /// The largest count of words or sentences in prose.

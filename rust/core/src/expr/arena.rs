@@ -1,11 +1,13 @@
 //! Expressions over characters: what every front end produces.
 
+use std::collections::BTreeSet;
 use std::slice;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::CharSet;
+use super::{CharSet, Chart, Markers, Passage, Shuffle, TokenPattern};
 use crate::sync::pace;
 
 /// An expression in an [`Exprs`]. Equal expressions have equal ids, and parts have smaller ones.
@@ -37,28 +39,20 @@ pub(crate) enum Expr {
     /// An index into the rules, through which an expression may contain itself.
     Rule(u32),
     Token(Box<TokenPattern>),
+    Markers(Box<Markers>),
+    Passage(Box<Passage>),
+    Shuffle(Box<Shuffle>),
     /// The texts of every part. At most one may be recursive, and none may contain this one.
     And(Box<[ExprId]>),
     /// The texts of the first part that the second lacks. The second may not be recursive.
     Minus([ExprId; 2]),
 }
 
-/// One whole token, which only a vocabulary can resolve.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct TokenPattern {
-    pub name: TokenName,
-    /// Any one token but the named ones.
-    pub negated: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum TokenName {
-    /// Inclusive ranges of ids.
-    Ids(Vec<(u32, u32)>),
-    /// The token with this text, which must exist.
-    Text(String),
-    /// The special token with this name, where there is one.
-    IfSpecial(String),
+impl Expr {
+    /// Whether it lowers differently on different vocabularies.
+    pub fn may_take_tokens(&self) -> bool {
+        matches!(self, Expr::Token(_) | Expr::Markers(_) | Expr::Passage(_))
+    }
 }
 
 /// An arena of hash-consed expressions. It is flat, so nothing recurses on their depth.
@@ -100,7 +94,9 @@ impl Exprs {
     /// The expressions that `id` is made of; for a rule, its body.
     pub fn parts(&self, id: ExprId) -> &[ExprId] {
         match &self[id] {
-            Expr::Class(_) | Expr::Token(_) => &[],
+            Expr::Class(_) | Expr::Token(_) | Expr::Passage(_) => &[],
+            Expr::Markers(markers) => &markers.parts,
+            Expr::Shuffle(shuffle) => &shuffle.parts,
             Expr::Seq(parts) | Expr::Alt(parts) | Expr::And(parts) => parts,
             Expr::Minus(parts) => parts,
             Expr::Repeat { body, .. } => slice::from_ref(body),
@@ -183,6 +179,32 @@ impl Exprs {
 
     pub fn token(&mut self, pattern: TokenPattern) -> ExprId {
         self.intern(Expr::Token(Box::new(pattern)))
+    }
+
+    /// `text`, in which a special token may stand for its name.
+    pub fn marker(&mut self, text: &str) -> ExprId {
+        self.markers(&[(text, ExprId::EMPTY)])
+    }
+
+    /// One of these markers, and then what is paired with it.
+    pub fn markers(&mut self, options: &[(&str, ExprId)]) -> ExprId {
+        if options.iter().all(|option| option.0.is_empty()) {
+            return self.alt(Vec::from_iter(options.iter().map(|option| option.1)));
+        }
+        let texts = Vec::from_iter(options.iter().map(|option| option.0.to_owned()));
+        let chars = BTreeSet::from_iter(texts.iter().flat_map(|text| text.chars()));
+        let follows = options.iter().map(|option| option.1);
+        let parts = follows.chain(chars.iter().map(|&c| self.char(c))).collect();
+        self.intern(Expr::Markers(Markers { texts, chars: Vec::from_iter(chars), parts }.into()))
+    }
+
+    pub fn passage(&mut self, watched: &[&str], barred: &[u32]) -> ExprId {
+        let watched = watched.iter().map(|&text| text.to_owned()).collect();
+        self.intern(Expr::Passage(Passage { watched, barred: barred.into() }.into()))
+    }
+
+    pub fn shuffle(&mut self, parts: Vec<ExprId>, chart: Arc<Chart>) -> ExprId {
+        self.intern(Expr::Shuffle(Shuffle { parts: parts.into(), chart }.into()))
     }
 
     /// With no parts, this is any text.
@@ -302,7 +324,12 @@ impl Exprs {
                 Expr::Minus([a, b]) => self.minus(copies[a.index()], copies[b.index()]),
                 &Expr::Repeat { body, min, max } => self.repeat(copies[body.index()], min, max),
                 Expr::Rule(_) => self.rule(),
-                Expr::Token(pattern) => self.token((**pattern).clone()),
+                Expr::Shuffle(shuffle) => self.shuffle(parts().collect(), shuffle.chart.clone()),
+                Expr::Markers(markers) => {
+                    let copy = Markers { parts: parts().collect(), ..(**markers).clone() };
+                    self.intern(Expr::Markers(copy.into()))
+                }
+                leaf @ (Expr::Token(_) | Expr::Passage(_)) => self.intern(leaf.clone()),
             };
         }
         for id in ids.into_iter().filter(|&id| matches!(source[id], Expr::Rule(_))) {

@@ -4,13 +4,15 @@ mod arena;
 mod byteset;
 mod charset;
 mod components;
+mod shuffle;
+mod tokens;
 
-pub(crate) use arena::{Expr, ExprId, Exprs, TokenName, TokenPattern};
+pub(crate) use arena::{Expr, ExprId, Exprs};
 pub(crate) use byteset::{ByteClasses, ByteRange, ByteSet, most_ordinary};
 pub(crate) use charset::CharSet;
 pub(crate) use components::for_each_component;
-
-use crate::error::Result;
+pub(crate) use shuffle::{Chart, End, Shuffle, Step};
+pub(crate) use tokens::{Markers, Passage, TokenName, TokenPattern, TokenSource};
 
 /// What a vocabulary can spell.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,11 +23,4 @@ pub(crate) enum Alphabet {
     Chars(CharSet),
     /// Only strings of these pieces, some of which hold a byte that no piece is alone.
     Pieces(Vec<Vec<u8>>),
-}
-
-/// Gives token terminals their meaning.
-pub(crate) trait TokenSource {
-    /// The sorted ids that `pattern` matches.
-    fn resolve(&self, pattern: &TokenPattern) -> Result<Vec<u32>>;
-    fn text(&self, token: u32) -> Option<&[u8]>;
 }

@@ -80,7 +80,9 @@ impl TokenSource for Marks {
 /// Rewrites `before body{m,n} after` as a plain loop with a mark in each round, if every text
 /// leaves no doubt of its count.
 pub(crate) fn with_count_beside(source: &Exprs, root: ExprId) -> Option<(Exprs, ExprId, Counter)> {
-    let is_plain = |expr: &Expr| !matches!(expr, Expr::And(_) | Expr::Minus(_) | Expr::Token(_));
+    let is_plain = |expr: &Expr| {
+        !matches!(expr, Expr::And(_) | Expr::Minus(_) | Expr::Shuffle(_)) && !expr.may_take_tokens()
+    };
     if source.len() > MOST_EXPRS || !source.iter().all(is_plain) {
         return None;
     }

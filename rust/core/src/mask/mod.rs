@@ -221,9 +221,8 @@ impl Masker {
 
     fn add_terminals(&mut self, term: Term, mask: &mut Mask) -> Limited<()> {
         let automaton = &mut self.automaton;
-        for token in automaton.terminal_tokens(term)? {
-            let next = automaton.next_by_terminal(term, token)?;
-            mask.admit(&[token], automaton.terms.shortest(next));
+        for (tokens, next) in automaton.terminal_steps(term)? {
+            mask.admit(&tokens, automaton.terms.shortest(next));
         }
         Ok(())
     }

@@ -1,5 +1,8 @@
 //! The front ends: a source goes in, and a [`Constraint`](crate::constraint::Constraint) comes out.
 
+pub mod after;
+mod document;
+mod free_text;
 pub mod gbnf;
 pub mod json_schema;
 pub mod lark;
@@ -9,6 +12,7 @@ pub mod quote;
 pub mod regex;
 mod scanner;
 mod stretches;
+pub mod structural_tag;
 pub mod words;
 
 use crate::error::limits;

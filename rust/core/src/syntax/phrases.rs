@@ -1,4 +1,4 @@
-//! Constraints on the phrases in a text: bans, requirements, choices and markers.
+//! Constraints on the phrases in a text: bans, requirements and choices.
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
@@ -6,10 +6,11 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 
 use super::APOSTROPHES;
+use super::json_schema::however_escaped;
 use crate::constraint::{Constraint, Form};
 use crate::error::limits;
 use crate::error::{Kind, Result};
-use crate::expr::{CharSet, ExprId, Exprs, TokenName, TokenPattern};
+use crate::expr::{CharSet, ExprId, Exprs};
 use crate::joint::{self, Counter, Mark, Role, Unit, WORD_CHARS};
 use crate::sync::pace;
 
@@ -36,9 +37,15 @@ struct Phrase {
     edges: (bool, bool),
 }
 
+/// Writes one character out of a set.
+type Spell = fn(&mut Exprs, &CharSet) -> ExprId;
+
 struct Builder {
     exprs: Exprs,
     any_text: ExprId,
+    /// The same, as it stands before a phrase.
+    leading_text: ExprId,
+    spell: Spell,
     /// A character that is no part of a word.
     edge: ExprId,
     spaces: ExprId,
@@ -48,15 +55,22 @@ struct Builder {
 
 impl Builder {
     fn new(mode: Match, case: Case) -> Self {
+        Self::spelling(mode, case, |exprs, set| exprs.class(set.clone()))
+    }
+
+    fn spelling(mode: Match, case: Case, spell: Spell) -> Self {
         let mut exprs = Exprs::default();
-        let space = exprs.class(WHITESPACE.clone());
+        let space = spell(&mut exprs, &WHITESPACE);
         let edge = if mode == Match::Anywhere {
             ExprId::NOTHING
         } else {
-            exprs.class(WORD_CHARS.negated())
+            spell(&mut exprs, &WORD_CHARS.negated())
         };
+        let any_text = exprs.any_text();
         Builder {
-            any_text: exprs.any_text(),
+            any_text,
+            leading_text: any_text,
+            spell,
             edge,
             spaces: exprs.plus(space),
             exprs,
@@ -93,13 +107,16 @@ impl Builder {
     fn character(&mut self, c: char) -> ExprId {
         *self.folded.entry(c).or_insert_with(|| {
             let is_apostrophe = APOSTROPHES.contains(&c);
-            self.exprs.class(if is_apostrophe {
-                CharSet::from_iter(APOSTROPHES)
-            } else if self.case == Case::Exact {
-                CharSet::single(c)
-            } else {
-                CharSet::single(c).in_any_case()
-            })
+            (self.spell)(
+                &mut self.exprs,
+                &if is_apostrophe {
+                    CharSet::from_iter(APOSTROPHES)
+                } else if self.case == Case::Exact {
+                    CharSet::single(c)
+                } else {
+                    CharSet::single(c).in_any_case()
+                },
+            )
         })
     }
 
@@ -126,8 +143,8 @@ impl Builder {
         // Written so, the start of a text is the same state as any other edge of a word.
         let options = [
             at_edge,
-            self.exprs.seq([self.any_text, self.edge, at_edge]),
-            self.exprs.seq([self.any_text, anywhere]),
+            self.exprs.seq([self.leading_text, self.edge, at_edge]),
+            self.exprs.seq([self.leading_text, anywhere]),
         ];
         self.exprs.alt(options)
     }
@@ -156,7 +173,9 @@ impl Builder {
         (exprs, text)
     }
 
-    fn all_but(mut self, removed: ExprId) -> Result<Constraint> {
+    fn ban(mut self, phrases: &[impl AsRef<str>], mode: Match) -> Result<Constraint> {
+        let phrases = self.phrases(phrases, mode)?;
+        let removed = self.containing(phrases);
         let root = self.exprs.minus(self.any_text, removed);
         Constraint::new(self.exprs, root)
     }
@@ -164,10 +183,19 @@ impl Builder {
 
 /// Any text without these phrases.
 pub fn ban(phrases: &[impl AsRef<str>], mode: Match) -> Result<Constraint> {
-    let mut builder = Builder::new(mode, Case::Any);
-    let phrases = builder.phrases(phrases, mode)?;
-    let offending = builder.containing(phrases);
-    builder.all_but(offending)
+    Builder::new(mode, Case::Any).ban(phrases, mode)
+}
+
+/// Any text that is without these phrases once the escapes of JSON are undone.
+pub fn ban_unescaped(phrases: &[impl AsRef<str>], mode: Match) -> Result<Constraint> {
+    let mut builder = Builder::spelling(mode, Case::Any, however_escaped);
+    // Stepping over each escape whole tells `\n` from `\\n`.
+    let exprs = &mut builder.exprs;
+    let escape = [exprs.char('\\'), exprs.class(CharSet::any())];
+    let units = [exprs.class(CharSet::single('\\').negated()), exprs.seq(escape)];
+    let unit = exprs.alt(units);
+    builder.leading_text = exprs.star(unit);
+    builder.ban(phrases, mode)
 }
 
 /// Finds the phrases of a ban in any number of texts.
@@ -287,27 +315,4 @@ pub fn choice(strings: &[impl AsRef<str>]) -> Result<Constraint> {
     let sequences = strings.iter().map(|string| exprs.chars(string.as_ref())).collect();
     let root = exprs.prefix_tree(sequences);
     Constraint::new_or(exprs, root, |_| Kind::Empty.fault("there is no string to choose from"))
-}
-
-/// Anything up to the first `marker`, spelt out or as a special token, and then `constraint`.
-pub fn after(marker: &str, constraint: &Constraint) -> Result<Constraint> {
-    super::check_size("marker", marker.len())?;
-    if marker.is_empty() {
-        return Err(Kind::Invalid.error("the marker is empty"));
-    }
-    let mut exprs = Exprs::default();
-    let (any_text, any_char) = (exprs.any_text(), exprs.class(CharSet::any()));
-    let spelt = exprs.literal(marker);
-    let through_marker = exprs.seq([any_text, spelt]);
-    let past_marker = exprs.seq([any_text, spelt, any_char, any_text]);
-    let through_first = exprs.minus(through_marker, past_marker);
-
-    let holding_marker = exprs.seq([any_text, spelt, any_text]);
-    let unmarked = exprs.minus(any_text, holding_marker);
-    let token =
-        exprs.token(TokenPattern { name: TokenName::IfSpecial(marker.into()), negated: false });
-    let through_token = exprs.seq([unmarked, token]);
-
-    let prefix = exprs.alt([through_first, through_token]);
-    Constraint::prefixed(exprs, prefix, constraint)
 }

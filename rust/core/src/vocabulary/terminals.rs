@@ -10,31 +10,34 @@ pub(super) struct Terminals<'a> {
     pub end_tokens: &'a [u32],
 }
 
-impl TokenSource for Terminals<'_> {
-    fn resolve(&self, pattern: &TokenPattern) -> Result<Vec<u32>> {
-        let vocabulary = self.vocabulary;
-        let named: Vec<(u32, u32)> = match &pattern.name {
-            TokenName::Ids(ranges) => ranges.clone(),
-            TokenName::IfSpecial(name) => {
-                vocabulary.special.get(name).map(|&t| (t, t)).into_iter().collect()
-            }
-            TokenName::Text(text) => {
-                let tokens = vocabulary
-                    .special
-                    .get(text)
-                    .into_iter()
-                    .chain(vocabulary.inner.tokens_of(text.as_bytes()));
-                let ranges: Vec<_> = tokens.map(|&token| (token, token)).collect();
-                if ranges.is_empty() {
-                    let fault = Kind::Invalid.fault(format_args!(
-                        "the terminal {} is not one token in this vocabulary",
-                        text.escape_debug()
-                    ));
-                    return Err(fault.advising(Some("put it in quotes to match its text")).into());
-                }
-                ranges
+impl Terminals<'_> {
+    /// Inclusive ranges of ids.
+    fn named(&self, name: &TokenName) -> Result<Vec<(u32, u32)>> {
+        let text = match name {
+            TokenName::Ids(ranges) => return Ok(ranges.clone()),
+            TokenName::Text(text) => text,
+            TokenName::AnyOf(names) => {
+                let named: Result<Vec<_>> = names.iter().map(|name| self.named(name)).collect();
+                return Ok(named?.concat());
             }
         };
+        let Vocabulary { special, inner, .. } = self.vocabulary;
+        let tokens = special.get(text).into_iter().chain(inner.tokens_of(text.as_bytes()));
+        let ranges: Vec<_> = tokens.map(|&token| (token, token)).collect();
+        if ranges.is_empty() {
+            let fault = Kind::Invalid.fault(format_args!(
+                "the terminal {} is not one token in this vocabulary",
+                text.escape_debug()
+            ));
+            return Err(fault.advising(Some("put it in quotes to match its text")).into());
+        }
+        Ok(ranges)
+    }
+}
+
+impl TokenSource for Terminals<'_> {
+    fn resolve(&self, pattern: &TokenPattern) -> Result<Vec<u32>> {
+        let (vocabulary, named) = (self.vocabulary, self.named(&pattern.name)?);
         let mut is_named = vec![false; vocabulary.size];
         for (first, last) in named {
             is_named
@@ -56,5 +59,10 @@ impl TokenSource for Terminals<'_> {
 
     fn text(&self, token: u32) -> Option<&[u8]> {
         self.vocabulary.inner.text(token)
+    }
+
+    fn special_tokens(&self) -> Vec<(&str, u32)> {
+        let special = self.vocabulary.special.iter().map(|(name, &token)| (&**name, token));
+        special.filter(|(_, token)| !self.end_tokens.contains(token)).collect()
     }
 }

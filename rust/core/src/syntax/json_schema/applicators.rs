@@ -3,10 +3,10 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::document::{At, Json};
 use super::schemas::{Formula, SchemaId, Schemas};
 use super::shape::{Objects, Property, Shape, Shapes};
 use super::{Draft, Outcome, Refusal};
+use crate::syntax::document::{At, Json};
 
 impl<'a> Schemas<'a> {
     /// The keywords of `schema` that count: before 2019, a `$ref` hides its siblings.

@@ -4,14 +4,15 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use super::decimal::Decimal;
-use super::document::{At, Json};
 use super::intersection::meet_numbers;
 use super::schemas::{Formula, PatternName, SchemaId, Schemas};
 use super::shape::{
     Arrays, Bound, Count, Numbers, Objects, Property, Rule, Shape, Shapes, Step, Strings, Tally,
+    Undeclared,
 };
 use super::{Draft, Outcome, Refusal};
 use crate::error::limits;
+use crate::syntax::document::{At, Json};
 
 /// An object's keywords, before the rules are applied to the properties.
 #[derive(Default)]
@@ -234,6 +235,15 @@ impl<'a> Schemas<'a> {
 
     fn read_for_objects(&mut self, draft: &mut ObjectDraft<'a>, keyword: At) -> Outcome<()> {
         let (document, objects) = (self.document, &mut draft.objects);
+        if self.options.closes_objects {
+            objects.undeclared = objects.undeclared.max(match document.key(keyword) {
+                "properties" => Undeclared::Dropped,
+                "additionalProperties" | "patternProperties" | "unevaluatedProperties" => {
+                    Undeclared::Ruled
+                }
+                _ => Undeclared::Unaffected,
+            });
+        }
         match document.key(keyword) {
             "properties" => {
                 for &member in self.members(keyword)? {

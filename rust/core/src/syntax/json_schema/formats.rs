@@ -3,9 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use super::pattern::Pattern;
-use super::{Outcome, Refusal};
-use crate::constraint::Constraint;
-use crate::expr::{CharSet, Expr, ExprId, Exprs};
+use super::{Options, Outcome, Refusal};
+use crate::expr::{CharSet, ExprId, Exprs};
 use crate::syntax::regex;
 
 struct Format {
@@ -47,23 +46,15 @@ const UCS: &str = r"\xA0-\uD7FF\uF900-\uFDCF\uFDF0-\uFFEF\x{10000}-\x{1FFFD}\x{2
 const HOSTNAME_LENGTH: u32 = 253;
 
 /// The strings of the format `name`, or `None` if it is a mere annotation.
-pub(super) fn named(name: &str, given: &[(&str, &Constraint)]) -> Outcome<Option<Arc<Pattern>>> {
-    let Some((_, constraint)) = given.iter().find(|format| format.0 == name) else {
-        return match name {
-            "regex" => Err(Refusal::new(
-                r#"is "regex", which can't be enforced unless `formats` defines it"#,
-            )),
-            _ => Ok(standard(name)),
-        };
-    };
-    let mut exprs = Exprs::default();
-    let root = constraint.import_into(&mut exprs);
-    if exprs.iter().any(|expr| matches!(expr, Expr::Token(_))) {
-        return Err(Refusal::new(
-            "is given a constraint that names tokens, which a JSON string can't hold",
-        ));
+pub(super) fn named(name: &str, options: &Options) -> Outcome<Option<Arc<Pattern>>> {
+    match options.formats.iter().find(|format| format.0 == name) {
+        Some((_, constraint)) => Pattern::of_constraint(constraint).map(Some),
+        None if name == "regex" => {
+            Err(Refusal::new(r#"is "regex", which can't be enforced unless `formats` defines it"#))
+        }
+        // Even a format without a meaning exempts a string from the constraint on free ones.
+        None => Ok(standard(name).or_else(|| options.strings.map(|_| Pattern::lacking(&[])))),
     }
-    Ok(Some(Arc::new(Pattern::new(exprs, root))))
 }
 
 fn standard(name: &str) -> Option<Arc<Pattern>> {

@@ -219,6 +219,7 @@ impl<'a> Schemas<'a> {
             rules: merged(&a.rules, &b.rules),
             size,
             size_keyword,
+            undeclared: a.undeclared.max(b.undeclared),
             witnesses: Vec::new(),
             dependencies: [&a.dependencies[..], &b.dependencies[..]].concat(),
         };

@@ -1,6 +1,6 @@
 //! JSON Schema, drafts 4 to 2020-12.
 //!
-//! A `document` is read into `schemas`, each a union of `shape`s. Shapes are closed under
+//! A document is read into `schemas`, each a union of `shape`s. Shapes are closed under
 //! `intersection` and `difference`, so the logical keywords are gone before `write` spells any
 //! text. What can't be made exact is refused.
 
@@ -8,7 +8,6 @@ mod applicators;
 mod assertions;
 mod decimal;
 mod difference;
-mod document;
 mod ecma;
 mod formats;
 mod intersection;
@@ -16,18 +15,25 @@ mod pattern;
 mod references;
 mod schemas;
 mod shape;
+pub(super) mod style;
 mod unevaluated;
 mod unsatisfiable;
 mod write;
 
+use super::document::{At, Document};
 use crate::constraint::Constraint;
 use crate::error::limits;
 use crate::error::{Error, Fault, Kind, Result};
-use document::{At, Document};
+use crate::expr::{ExprId, Exprs};
 use schemas::Schemas;
+use style::Style;
 use write::Writer;
+pub(super) use write::however_escaped;
 
-#[derive(Debug, Clone, Copy)]
+/// The `max_whitespace` of a schema inside another notation.
+pub(super) const USUAL_WHITESPACE: u32 = 64;
+
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Options<'a> {
     /// Meanings for values of `format`. They replace the standard ones.
     pub formats: &'a [(&'a str, &'a Constraint)],
@@ -37,10 +43,39 @@ pub struct Options<'a> {
     pub max_whitespace: Option<u32>,
     /// Digits on each side of a number's point.
     pub max_digits: Option<u32>,
+    /// The declared keys of an object may come in any order.
+    pub any_order: bool,
+    /// An object that declares properties, and says nothing of others, has no others.
+    pub closes_objects: bool,
+    /// It holds in each string value that has no constant, pattern or format.
+    pub strings: Option<&'a Constraint>,
+    /// It holds in those that have a pattern or a format.
+    pub ban: Option<&'a Constraint>,
+    /// None of these occurs in a string value or an undeclared key.
+    pub excluded: &'a [&'a str],
 }
 
 /// The JSON texts that are valid under `source`, and a warning for each keyword that was dropped.
 pub fn compile(source: &str, options: &Options) -> Result<(Constraint, Vec<String>)> {
+    let mut exprs = Exprs::default();
+    let Written { root, warnings, .. } = write(&mut exprs, source, options, &Style::default())?;
+    Ok((Constraint::new_or(exprs, root, |_| why_empty(source, options))?, warnings))
+}
+
+pub(super) struct Written {
+    /// It may match no text.
+    pub root: ExprId,
+    pub warnings: Vec<String>,
+    pub work: usize,
+}
+
+/// Adds the texts of `source` to `exprs`.
+pub(super) fn write(
+    exprs: &mut Exprs,
+    source: &str,
+    options: &Options,
+    style: &Style,
+) -> Result<Written> {
     super::check_size("schema", source.len())?;
     for (name, bound, least) in
         [("max_whitespace", options.max_whitespace, 0), ("max_digits", options.max_digits, 1)]
@@ -52,9 +87,9 @@ pub fn compile(source: &str, options: &Options) -> Result<(Constraint, Vec<Strin
             )));
         }
     }
-    let document = Document::parse(source)?;
-    let new_writer = || Writer::new(Schemas::new(&document, Draft::of(&document), options));
-    let mut writer = new_writer();
+    let document = Document::parse(source, "schema")?;
+    let schemas = Schemas::new(&document, Draft::of(&document), options);
+    let mut writer = Writer::new(schemas, style, std::mem::take(exprs));
     let root = writer.schemas.source(At::ROOT).and_then(|schema| writer.whole(schema));
     let root = root.map_err(|refusal| {
         let can_be_dropped =
@@ -64,15 +99,22 @@ pub fn compile(source: &str, options: &Options) -> Result<(Constraint, Vec<Strin
         let pointer = refusal.keyword.or(refusal.schema).map(|at| document.exact_pointer(at));
         Fault { pointer, hint, ..refusal.kind.fault(refusal.describe(&document) + &advice) }
     })?;
-    let constraint =
-        Constraint::new_or(writer.exprs, root, |_| unsatisfiable::explain(new_writer()))?;
+    *exprs = writer.exprs;
     let warn = |(keyword, reason)| {
         format!(
             "{}, so it is not enforced",
             Refusal::new(reason).or_of(keyword).describe(&document)
         )
     };
-    Ok((constraint, writer.schemas.dropped.into_iter().map(warn).collect()))
+    let work = writer.schemas.work_done();
+    Ok(Written { root, warnings: writer.schemas.dropped.into_iter().map(warn).collect(), work })
+}
+
+/// The part to blame in a `source` that was written, and has no text.
+pub(super) fn why_empty(source: &str, options: &Options) -> Fault {
+    let document = Document::parse(source, "schema").expect("it was parsed before");
+    let schemas = Schemas::new(&document, Draft::of(&document), options);
+    unsatisfiable::explain(Writer::new(schemas, &Style::default(), Exprs::default()))
 }
 
 /// The drafts, as far as they differ on the same keyword.

@@ -1,8 +1,12 @@
 //! The sets of strings that `pattern` and `format` stand for, before JSON's escapes.
 
-use super::ecma;
+use std::sync::Arc;
+
 use super::shape::Count;
+use super::{Outcome, Refusal, ecma};
+use crate::constraint::Constraint;
 use crate::expr::{Expr, ExprId, Exprs};
+use crate::syntax::free_text::holding;
 use crate::syntax::regex;
 
 #[derive(Debug)]
@@ -29,7 +33,7 @@ impl Pattern {
                 Expr::And(parts) => parts.iter().map(of).fold(Count::default(), Count::meet),
                 Expr::Minus([kept, _]) => of(kept),
                 &Expr::Repeat { body, min, max } => of(&body).times(Count { min, max }),
-                Expr::Rule(_) | Expr::Token(_) => Count::default(),
+                _ => Count::default(),
             });
         }
         Pattern { exprs, root, is_partial: false, lengths }
@@ -48,6 +52,25 @@ impl Pattern {
         let (all, none) = (exprs.and(all), exprs.alt(none));
         let root = exprs.minus(all, none);
         Ok(Self::new(exprs, root))
+    }
+
+    pub fn of_constraint(constraint: &Constraint) -> Outcome<Arc<Self>> {
+        let mut exprs = Exprs::default();
+        let root = constraint.import_into(&mut exprs);
+        if exprs.iter().any(Expr::may_take_tokens) {
+            return Err(Refusal::new(
+                "is given a constraint that names tokens, which a JSON string can't hold",
+            ));
+        }
+        Ok(Self::new(exprs, root).into())
+    }
+
+    /// The strings in which none of `excluded` occurs.
+    pub fn lacking(excluded: &[&str]) -> Arc<Self> {
+        let mut exprs = Exprs::default();
+        let (any_text, removed) = (exprs.any_text(), holding(&mut exprs, excluded));
+        let root = exprs.minus(any_text, removed);
+        Self::new(exprs, root).into()
     }
 
     /// Its expressions, and the ranges of its classes.

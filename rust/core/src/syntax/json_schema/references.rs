@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Draft;
-use super::document::{At, Document, Json, printable};
+use crate::syntax::document::{At, Document, Json, printable};
 
 /// Keywords whose values are data, where `$id` means nothing.
 const DATA: [&str; 4] = ["enum", "const", "default", "examples"];

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::document::{At, Document, Json};
 use super::pattern::Pattern;
 use super::references::References;
 use super::shape::{Shape, Shapes, Strings};
@@ -13,6 +12,7 @@ use super::{Draft, Options, Outcome, Refusal};
 use crate::automaton::Lowered;
 use crate::constraint::lower_plainly;
 use crate::error::limits;
+use crate::syntax::document::{At, Document, Json};
 
 /// How far into items and members we look to show that a schema is empty.
 const PROBE_DEPTH: usize = 6;
@@ -56,6 +56,10 @@ enum Progress<'a> {
 pub(super) enum PatternName<'a> {
     Regex(&'a str),
     Format(&'a str),
+    /// The options' constraint on free strings, their ban, and the strings that they don't exclude.
+    Strings,
+    Ban,
+    Unexcluded,
 }
 
 pub(super) struct Schemas<'a> {
@@ -92,6 +96,10 @@ impl<'a> Schemas<'a> {
             probe_depth: 0,
             work_left: limits::SCHEMA_WORK + 16 * document.len(),
         }
+    }
+
+    pub fn work_done(&self) -> usize {
+        limits::SCHEMA_WORK + 16 * self.document.len() - self.work_left
     }
 
     pub fn spend(&mut self, work: usize) -> Outcome<()> {
@@ -316,7 +324,12 @@ impl<'a> Schemas<'a> {
                     Refusal::new(format!("can't use the pattern {source:?}: {cause}"))
                 })?))
             }
-            PatternName::Format(name) => super::formats::named(name, self.options.formats)?,
+            PatternName::Format(name) => super::formats::named(name, self.options)?,
+            PatternName::Strings => self.options.strings.map(Pattern::of_constraint).transpose()?,
+            PatternName::Ban => self.options.ban.map(Pattern::of_constraint).transpose()?,
+            PatternName::Unexcluded => {
+                (!self.options.excluded.is_empty()).then(|| Pattern::lacking(self.options.excluded))
+            }
         };
         let Some(pattern) = pattern else { return Ok(None) };
         self.spend(pattern.size())?;

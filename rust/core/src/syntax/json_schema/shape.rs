@@ -2,11 +2,12 @@
 //!
 //! The schemas of items and members stay as ids, which is what lets a schema be recursive.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::decimal::Decimal;
-use super::document::At;
 use super::schemas::{PatternId, SchemaId};
+use crate::syntax::document::At;
 
 pub(super) type Shapes<'a> = Rc<[Shape<'a>]>;
 
@@ -243,11 +244,35 @@ pub(super) struct Objects<'a> {
     pub size: Count,
     /// A keyword that bounds the size.
     pub size_keyword: Option<At>,
+    pub undeclared: Undeclared,
+}
+
+/// What becomes of undeclared keys where the options close objects. The greater wins in a meet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
+pub(super) enum Undeclared {
+    #[default]
+    Unaffected,
+    /// Properties are declared.
+    Dropped,
+    /// Some keyword speaks of the others.
+    Ruled,
 }
 
 impl<'a> Objects<'a> {
     pub fn with(properties: impl IntoIterator<Item = Property<'a>>) -> Self {
         Objects { properties: properties.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Without the optional keys that are only mentioned, if undeclared ones are dropped.
+    pub fn without_undeclared_keys(&self) -> Cow<'_, Self> {
+        let mut objects = Cow::Borrowed(self);
+        if self.undeclared == Undeclared::Dropped {
+            let Objects { properties, rules, .. } = objects.to_mut();
+            let mentioned = properties.iter_mut().filter(|p| !p.is_listed && !p.is_required);
+            mentioned.for_each(|property| property.schema = SchemaId::NONE);
+            rules.push(Rule { keys: SchemaId::ANY, values: SchemaId::NONE, keyword: At::ROOT });
+        }
+        objects
     }
 
     pub fn is_closed(&self) -> bool {

@@ -4,10 +4,10 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::document::{At, Json};
 use super::schemas::{SchemaId, Schemas};
 use super::shape::{Arrays, Objects, Property, Rule, Shape, Shapes};
 use super::{Outcome, Refusal};
+use crate::syntax::document::{At, Json};
 
 impl<'a> Schemas<'a> {
     pub fn unevaluated(

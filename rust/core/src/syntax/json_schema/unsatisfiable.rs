@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::document::At;
 use super::schemas::Schemas;
 use super::write::Writer;
 use crate::constraint::lower_plainly;
 use crate::error::{Fault, Kind};
+use crate::syntax::document::At;
 
 pub(super) fn explain(mut writer: Writer) -> Fault {
     let (at, is_endless) = innermost_cause(&mut writer).unwrap_or((At::ROOT, false));

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::value::RawValue;
 
 use super::output::Output;
@@ -11,18 +10,10 @@ use crate::expr::ExprId;
 use crate::syntax::stretches::stretches;
 use crate::syntax::{json_schema, regex};
 
-/// The steps that any schema, or any regex with assertions, takes before it writes a thing.
+/// The steps that any schema takes before it writes a thing.
 const SETTING_UP: usize = 1000;
 /// The steps for each byte under `%regex`.
 const SUBSTRING_BYTE: usize = 4;
-
-/// As `JsonSchema` reads a schema by default.
-const SCHEMA_OPTIONS: json_schema::Options = json_schema::Options {
-    formats: &[],
-    lenient: false,
-    max_whitespace: Some(64),
-    max_digits: None,
-};
 
 /// An outcome whose fault has no place in the grammar yet.
 type Unplaced<T> = Result<T, Box<Fault>>;
@@ -64,17 +55,9 @@ pub(super) fn pattern(
         let offset = fault.offset.saturating_sub(prefix.len());
         output.placed(at + "/".len() + offset, fault.kind.fault(fault.message))
     })?;
-    let has_assertions = !hir.properties().look_set().is_empty();
-    output.spend(at, range_count(&hir) + if has_assertions { SETTING_UP } else { 0 })?;
+    output.spend(at, regex::work(&hir))?;
     regex::texts(&mut output.exprs, &hir, ExprId::EMPTY)
         .map_err(|why| output.placed(at, Kind::Limit.fault(why)))
-}
-
-fn range_count(hir: &Hir) -> usize {
-    match hir.kind() {
-        HirKind::Class(Class::Unicode(class)) => class.ranges().len(),
-        kind => kind.subs().iter().map(range_count).sum(),
-    }
 }
 
 pub(super) fn schema(output: &mut Output, at: usize, schema: &str) -> Result<ExprId> {
@@ -83,7 +66,11 @@ pub(super) fn schema(output: &mut Output, at: usize, schema: &str) -> Result<Exp
         let fault = Kind::Unsupported.fault("\"x-guidance\" in %json is not supported");
         return Err(output.placed(at, fault.advising(Some("pass a JsonSchema in rules="))));
     }
-    match json_schema::compile(schema, &SCHEMA_OPTIONS) {
+    let options = json_schema::Options {
+        max_whitespace: Some(json_schema::USUAL_WHITESPACE),
+        ..Default::default()
+    };
+    match json_schema::compile(schema, &options) {
         Ok((constraint, _)) => Ok(constraint.import_into(&mut output.exprs)),
         Err(Error::Constraint(fault)) => {
             let hint = fault.hint.as_ref().map(|_| "a JsonSchema in rules= takes that option");

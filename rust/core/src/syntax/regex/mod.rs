@@ -111,6 +111,19 @@ impl ast::Visitor for SizeCheck {
     }
 }
 
+/// Roughly the steps that writing `hir` takes, beyond one for each expression.
+pub(super) fn work(hir: &Hir) -> usize {
+    const FOR_ASSERTIONS: usize = 1000;
+    range_count(hir) + if hir.properties().look_set().is_empty() { 0 } else { FOR_ASSERTIONS }
+}
+
+fn range_count(hir: &Hir) -> usize {
+    match hir.kind() {
+        HirKind::Class(Class::Unicode(class)) => class.ranges().len(),
+        kind => kind.subs().iter().map(range_count).sum(),
+    }
+}
+
 /// The texts that are a match of `hir` with a text of `margin` on each side.
 pub(super) fn texts(exprs: &mut Exprs, hir: &Hir, margin: ExprId) -> Result<ExprId, String> {
     match with_outer_anchors(exprs, hir, Some(margin), Some(margin)) {

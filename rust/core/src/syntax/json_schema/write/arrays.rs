@@ -10,7 +10,8 @@ use super::super::Outcome;
 use super::super::decimal::Decimal;
 use super::super::schemas::SchemaId;
 use super::super::shape::{Arrays, Count, Numbers, Shape, Strings};
-use super::Writer;
+use super::super::style::{Framing, Quotes};
+use super::{Marks, Writer};
 use crate::error::limits;
 use crate::expr::ExprId;
 
@@ -22,16 +23,20 @@ impl<'a> Writer<'a> {
         if arrays.length.is_empty() {
             return Ok(ExprId::NOTHING);
         }
+        let marks = match self.inner_framing() {
+            Some(framing @ Framing { around_items: Some([opening, _]), .. }) => {
+                self.framed_marks(framing, opening)
+            }
+            _ => self.bracket_marks('[', ']'),
+        };
         let items = if arrays.tallies.is_empty() {
-            self.items(arrays)?
+            self.items(arrays, marks)?
         } else {
-            self.tallied_items(arrays)?
+            self.tallied_items(arrays, marks)?
         };
         let may_be_empty =
             arrays.length.min == 0 && arrays.tallies.iter().all(|tally| tally.count.min == 0);
-        let parts =
-            [self.exprs.char('['), self.close_or_go_on(']', may_be_empty, ExprId::EMPTY, items)];
-        let text = self.exprs.seq(parts);
+        let text = self.container(marks, may_be_empty, items);
         let is_short = |length: usize| {
             arrays.item(length) == SchemaId::NONE || arrays.length.max == Some(length as u32)
         };
@@ -46,6 +51,15 @@ impl<'a> Writer<'a> {
             );
             return self.schemas.give_up(keyword, reason).map(|()| text);
         };
+        // An exclusion could not follow the special tokens in markers.
+        if self.style.nests() || matches!(self.style.quotes, Quotes::Marker(_)) {
+            if arrays.unique.is_none() || !arrays.prefix.is_empty() || !arrays.tallies.is_empty() {
+                let reason = "can be enforced in this style only on a plain list";
+                return self.schemas.give_up(keyword, reason).map(|()| text);
+            }
+            let items = self.distinct_items(&values, arrays.length, marks)?;
+            return Ok(self.container(marks, may_be_empty, items));
+        }
         let repeating = self.repeating(&values)?;
         Ok(match arrays.unique {
             Some(_) if arrays.length.min as usize > values.len() => ExprId::NOTHING,
@@ -54,27 +68,33 @@ impl<'a> Writer<'a> {
         })
     }
 
+    fn item(&mut self, schema: SchemaId) -> Outcome<ExprId> {
+        self.value(schema).map(|value| self.as_item(value))
+    }
+
+    pub(super) fn as_item(&mut self, value: ExprId) -> ExprId {
+        let around = self.inner_framing().and_then(|framing| framing.around_items.as_ref());
+        let Some([_, closing]) = around else { return value };
+        let closing = self.exprs.marker(closing);
+        self.exprs.seq([value, closing])
+    }
+
     /// One item or more, and the closing bracket.
-    fn items(&mut self, arrays: &Arrays) -> Outcome<ExprId> {
+    fn items(&mut self, arrays: &Arrays, marks: Marks) -> Outcome<ExprId> {
         let fixed =
             arrays.prefix.len().min(arrays.length.max.map_or(usize::MAX, |max| max as usize));
         self.schemas.spend(fixed)?;
         let mut rest = ExprId::NOTHING;
         if let Some(more) = arrays.length.less(fixed as u32 + 1) {
-            let item = self.value(arrays.rest)?;
-            let another = self.exprs.seq([self.comma, item, self.space]);
-            let parts = [
-                item,
-                self.space,
-                self.exprs.repeat(another, more.min, more.max),
-                self.exprs.char(']'),
-            ];
+            let item = self.item(arrays.rest)?;
+            let another = self.exprs.seq([marks.comma, item, marks.space]);
+            let parts =
+                [item, marks.space, self.exprs.repeat(another, more.min, more.max), marks.close];
             rest = self.exprs.seq(parts);
         }
         for index in (0..fixed).rev() {
-            let item = self.value(arrays.prefix[index])?;
-            let after =
-                self.close_or_go_on(']', arrays.length.contains(index + 1), self.comma, rest);
+            let item = self.item(arrays.prefix[index])?;
+            let after = self.close_or_go_on(marks, arrays.length.contains(index + 1), rest);
             rest = self.exprs.seq([item, after]);
         }
         Ok(rest)
@@ -82,7 +102,7 @@ impl<'a> Writer<'a> {
 
     /// As [`Self::items`], under `contains`. Progress never goes back, so the only cycles are an
     /// item that changes nothing, and the states can be written from the last to the first.
-    fn tallied_items(&mut self, arrays: &Arrays) -> Outcome<ExprId> {
+    fn tallied_items(&mut self, arrays: &Arrays, marks: Marks) -> Outcome<ExprId> {
         let start: Progress = (0, vec![0; arrays.tallies.len()]);
         let mut moves = BTreeMap::new();
         let mut pending = vec![start.clone()];
@@ -101,12 +121,12 @@ impl<'a> Writer<'a> {
         for (progress, moves) in moves.iter().rev() {
             let (mut idle, mut onward) = (Vec::new(), Vec::new());
             for (schema, next) in moves {
-                let item = self.value(*schema)?;
+                let item = self.item(*schema)?;
                 let more = written.get(next).copied().unwrap_or(ExprId::NOTHING);
-                let after = self.close_or_go_on(']', is_complete(next), self.comma, more);
+                let after = self.close_or_go_on(marks, is_complete(next), more);
                 onward.push(self.exprs.seq([item, after]));
                 idle.extend(
-                    (next == progress).then(|| self.exprs.seq([item, self.space, self.comma])),
+                    (next == progress).then(|| self.exprs.seq([item, marks.space, marks.comma])),
                 );
             }
             let idle = self.exprs.alt(idle);

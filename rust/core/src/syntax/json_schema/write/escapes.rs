@@ -1,69 +1,101 @@
-//! Characters as they are spelt inside a JSON string.
+//! Characters as they are spelt inside a string.
 
 use rustc_hash::FxHashMap;
 
+use super::super::schemas::PatternId;
 use crate::expr::{CharSet, ExprId, Exprs};
 
-const SHORT_ESCAPES: [(char, char); 7] = [
-    ('"', '"'),
-    ('\\', '\\'),
-    ('\u{8}', 'b'),
-    ('\u{C}', 'f'),
-    ('\n', 'n'),
-    ('\r', 'r'),
-    ('\t', 't'),
-];
+const SHORT_ESCAPES: [(char, char); 6] =
+    [('\\', '\\'), ('\u{8}', 'b'), ('\u{C}', 'f'), ('\n', 'n'), ('\r', 'r'), ('\t', 't')];
+
+/// What a string stands between. Without quotes it has no escapes either.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Quote {
+    Double,
+    Single,
+    None,
+}
+
+impl Quote {
+    fn char(self) -> Option<char> {
+        match self {
+            Quote::Double => Some('"'),
+            Quote::Single => Some('\''),
+            Quote::None => None,
+        }
+    }
+
+    pub fn write(self, exprs: &mut Exprs) -> ExprId {
+        self.char().map_or(ExprId::EMPTY, |quote| exprs.char(quote))
+    }
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Speller {
-    known: FxHashMap<CharSet, ExprId>,
+    known: FxHashMap<(CharSet, char), ExprId>,
     any_spelling: Option<ExprId>,
+    /// The patterns that have been spelt, each with its closing quote.
+    pub patterns: FxHashMap<(PatternId, Quote), ExprId>,
 }
 
 impl Speller {
     /// Any character, in any spelling that JSON has.
     pub fn any(&mut self, exprs: &mut Exprs) -> ExprId {
-        *self
-            .any_spelling
-            .get_or_insert_with(|| spell(exprs, &CharSet::any(), &CharSet::any(), Some('/')))
+        let any = &CharSet::any();
+        *self.any_spelling.get_or_insert_with(|| spell(exprs, any, &bare(any, '"'), any, "\"/"))
     }
 
     /// A character of `set`. Printable ASCII has one spelling here, so that a name or a date has.
-    pub fn one_of(&mut self, exprs: &mut Exprs, set: &CharSet) -> ExprId {
-        let is_plain = |&(first, last): &(char, char)| {
+    pub fn one_of(&mut self, exprs: &mut Exprs, set: &CharSet, quote: Quote) -> ExprId {
+        let is_plain = |quote: char, &(first, last): &(char, char)| {
             first >= ' '
                 && last <= '~'
-                && !(first..=last).contains(&'"')
+                && !(first..=last).contains(&quote)
                 && !(first..=last).contains(&'\\')
         };
-        if set.ranges().iter().all(is_plain) {
+        let needs_escapes =
+            |quote: &char| !set.ranges().iter().all(|range| is_plain(*quote, range));
+        let Some(quote) = quote.char().filter(needs_escapes) else {
             return exprs.class(set.clone());
-        }
-        let spelt = || spell(exprs, set, &set.minus(&CharSet::range(' ', '~')), None);
-        *self.known.entry(set.clone()).or_insert_with(spelt)
+        };
+        *self.known.entry((set.clone(), quote)).or_insert_with(|| {
+            let numbered = set.minus(&CharSet::range(' ', '~'));
+            spell(exprs, set, &bare(set, quote), &numbered, quote.encode_utf8(&mut [0; 4]))
+        })
     }
 
     /// The characters of `text`, and a closing quote.
-    pub fn closed(&mut self, exprs: &mut Exprs, text: &str) -> Vec<ExprId> {
+    pub fn closed(&mut self, exprs: &mut Exprs, text: &str, quote: Quote) -> Vec<ExprId> {
         let mut spelt = Vec::with_capacity(text.len() + 8);
-        spelt.extend(text.chars().map(|c| self.one_of(exprs, &CharSet::single(c))));
-        spelt.push(exprs.char('"'));
+        spelt.extend(text.chars().map(|c| self.one_of(exprs, &CharSet::single(c), quote)));
+        spelt.extend(quote.char().map(|quote| exprs.char(quote)));
         spelt
     }
 }
 
-/// The characters of `set`, of which those in `numbered` may also be written with `\u`.
+/// A character of `set` in a text that holds JSON: as itself, or by any escape.
+pub(crate) fn however_escaped(exprs: &mut Exprs, set: &CharSet) -> ExprId {
+    spell(exprs, set, &set.minus(&CharSet::single('\\')), set, "\"'/")
+}
+
+/// The characters of `set` that need no escape between such quotes.
+fn bare(set: &CharSet, quote: char) -> CharSet {
+    set.minus(&CharSet::from_ranges([('\0', '\u{1F}'), (quote, quote), ('\\', '\\')]))
+}
+
+/// The characters of `set`. Those in `bare` may stand for themselves, those in `numbered` may be
+/// written with `\u`, and those in `marks` with a backslash before them.
 fn spell(
     exprs: &mut Exprs,
     set: &CharSet,
+    bare: &CharSet,
     numbered: &CharSet,
-    more_escapes: Option<char>,
+    marks: &str,
 ) -> ExprId {
-    let raw =
-        exprs.class(set.minus(&CharSet::from_ranges([('\0', '\u{1F}'), ('"', '"'), ('\\', '\\')])));
-    let letters =
-        SHORT_ESCAPES.iter().filter(|escape| set.contains(escape.0)).map(|escape| escape.1);
-    let short = exprs.class(letters.chain(more_escapes).collect());
+    let raw = exprs.class(bare.clone());
+    let escapes = SHORT_ESCAPES.into_iter().chain(marks.chars().map(|mark| (mark, mark)));
+    let short = exprs
+        .class(escapes.filter(|escape| set.contains(escape.0)).map(|escape| escape.1).collect());
     let mut codes = Vec::new();
     for &(first, last) in numbered.ranges() {
         let (first, last) = (u32::from(first), u32::from(last));

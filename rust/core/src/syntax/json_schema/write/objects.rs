@@ -5,20 +5,28 @@ use smallvec::{SmallVec, smallvec};
 
 use super::super::schemas::SchemaId;
 use super::super::shape::{Count, Objects, Property, Rule, Shape, Strings};
+use super::super::style::{Framing, Quotes};
 use super::super::{Outcome, Refusal};
-use super::Writer;
+use super::escapes::Quote;
+use super::{Marks, Writer};
 use crate::constraint::lower_plainly;
 use crate::expr::ExprId;
 
 /// What the members that are still to come must do.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Need {
-    size: Count,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Need {
+    pub size: Count,
     /// A bit for each witness that has not been seen.
-    witnesses: u32,
+    pub witnesses: u32,
     /// A bit for each property that a dependency has bound to be there, or not to be.
     present: u64,
     absent: u64,
+}
+
+impl Need {
+    pub fn is_met(self) -> bool {
+        self.size.min == 0 && self.witnesses == 0
+    }
 }
 
 /// A property's part in the dependencies. Of each pair, the earlier one binds the later.
@@ -31,36 +39,55 @@ struct Ties {
 }
 
 /// What one property can do about a `Need`.
-struct Choices {
-    need: Need,
-    if_absent: Option<Need>,
-    if_present: SmallVec<[Way; 1]>,
+pub(super) struct Choices {
+    pub need: Need,
+    pub if_absent: Option<Need>,
+    pub if_present: SmallVec<[Way; 1]>,
 }
 
 /// The ways to finish an object from some point on.
 #[derive(Debug, Clone, Copy)]
-struct Rest {
-    may_close: bool,
+pub(super) struct Rest {
+    pub may_close: bool,
     /// One member or more, and the closing brace.
-    members: ExprId,
+    pub members: ExprId,
 }
 
 /// A schema for a property's value, and what is needed after such a value.
 type Way = (SchemaId, Need);
+
 /// Extra members: a schema for their keys, and one for their values.
-type Region = (SchemaId, SchemaId);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Region(SchemaId, SchemaId);
+
+impl Region {
+    pub const ANY: Region = Region(SchemaId::ANY, SchemaId::ANY);
+}
+
+/// The objects in hand, and how they are written.
+pub(super) struct Layout<'a, 'o> {
+    pub objects: &'o Objects<'a>,
+    regions: Vec<Region>,
+    framing: Option<&'a Framing>,
+    pub marks: Marks,
+}
 
 impl<'a> Writer<'a> {
-    /// Each `Rest` is written once, from the last property to the first, and shared by all that
-    /// lead to it. So optional properties cost no more than required ones.
-    pub(super) fn objects(&mut self, objects: &Objects<'a>) -> Outcome<ExprId> {
+    pub(super) fn objects(
+        &mut self,
+        objects: &Objects<'a>,
+        framing: Option<&'a Framing>,
+    ) -> Outcome<ExprId> {
         if objects.size.is_empty() {
             return Ok(ExprId::NOTHING);
         }
         if objects.witnesses.len() >= u32::BITS as usize {
             return Err(Refusal::over_limit("negates too many conditions on extra properties"));
         }
-        let regions = self.regions(objects)?;
+        let objects = &*objects.without_undeclared_keys();
+        // No automaton can write a key twice that it doesn't know.
+        let repeats_keys = framing.is_some_and(|framing| framing.after_repeated_key.is_some());
+        let regions = if repeats_keys { Vec::new() } else { self.regions(objects)? };
         let start = Need {
             size: self.enforced_size(objects, &regions)?,
             witnesses: (1 << objects.witnesses.len()) - 1,
@@ -81,28 +108,52 @@ impl<'a> Writer<'a> {
             layers.push(layer);
         }
 
+        let marks = match framing {
+            Some(framing) => self.framed_marks(framing, &framing.opening),
+            None => self.bracket_marks('{', '}'),
+        };
+        let has_orders = layers.len() + usize::from(!regions.is_empty()) > 1;
+        let layout = Layout { objects, regions, framing, marks };
+        let Rest { may_close, members } = if self.schemas.options.any_order && has_orders {
+            self.in_any_order(&layout, &layers, &needs)?
+        } else {
+            self.in_order(&layout, layers, &needs)?
+        };
+        Ok(self.container(marks, may_close, members))
+    }
+
+    /// Each `Rest` is written once, from the last property to the first, and shared by all that
+    /// lead to it. So optional properties cost no more than required ones.
+    fn in_order(
+        &mut self,
+        layout: &Layout<'a, '_>,
+        layers: Vec<SmallVec<[Choices; 1]>>,
+        needs: &[Need],
+    ) -> Outcome<Rest> {
         let mut rests = SmallVec::<[(Need, Rest); 2]>::new();
-        for need in needs {
-            let may_close = need.size.min == 0 && need.witnesses == 0;
-            rests.push((need, Rest { may_close, members: self.extras(objects, &regions, need)? }));
+        for &need in needs {
+            rests.push((
+                need,
+                Rest { may_close: need.is_met(), members: self.extras(layout, need)? },
+            ));
         }
-        for (property, layer) in objects.properties.iter().zip(layers).rev() {
+        for (property, layer) in layout.objects.properties.iter().zip(layers).rev() {
             let later = std::mem::take(&mut rests);
             let rest_for = |need: Need| later[later.partition_point(|rest| rest.0 < need)].1;
             for Choices { need, if_absent, if_present } in layer {
                 let mut rest =
                     if_absent.map_or(Rest { may_close: false, members: ExprId::NOTHING }, rest_for);
                 for (schema, next) in if_present {
-                    let member = self.member(property.name, schema, rest_for(next))?;
+                    let (mut parts, next) =
+                        (self.member(layout, property.name, schema)?, rest_for(next));
+                    parts.push(self.close_or_go_on(layout.marks, next.may_close, next.members));
+                    let member = self.exprs.seq(parts);
                     rest.members = self.exprs.alt([member, rest.members]);
                 }
                 rests.push((need, rest));
             }
         }
-        let Rest { may_close, members } = rests[0].1;
-        let parts =
-            [self.exprs.char('{'), self.close_or_go_on('}', may_close, ExprId::EMPTY, members)];
-        Ok(self.exprs.seq(parts))
+        Ok(rests[0].1)
     }
 
     /// The bounds on the size that need counting. No automaton can tell whether two extra keys
@@ -175,32 +226,62 @@ impl<'a> Writer<'a> {
         Ok(ways)
     }
 
-    fn member(&mut self, name: &str, schema: SchemaId, rest: Rest) -> Outcome<ExprId> {
-        let mut parts = self.speller.closed(&mut self.exprs, name);
-        parts.insert(0, self.exprs.char('"'));
-        parts.extend([self.space, self.exprs.char(':'), self.space, self.value(schema)?]);
-        parts.push(self.close_or_go_on('}', rest.may_close, self.comma, rest.members));
-        Ok(self.exprs.seq(parts))
+    fn key_quote(&self, layout: &Layout) -> Quote {
+        match self.style.quotes {
+            Quotes::Json if layout.framing.is_none() => Quote::Double,
+            Quotes::Python if layout.framing.is_none() => Quote::Single,
+            _ => Quote::None,
+        }
+    }
+
+    /// The parts of the text of one member.
+    pub(super) fn member(
+        &mut self,
+        layout: &Layout<'a, '_>,
+        name: &str,
+        schema: SchemaId,
+    ) -> Outcome<Vec<ExprId>> {
+        let quote = self.key_quote(layout);
+        let mut parts = self.speller.closed(&mut self.exprs, name, quote);
+        parts.insert(0, quote.write(&mut self.exprs));
+        parts.extend(self.after_key(layout, schema)?);
+        if let Some(closing) =
+            layout.framing.and_then(|framing| framing.after_repeated_key.as_ref())
+        {
+            parts.extend([self.exprs.literal(name), self.exprs.marker(closing)]);
+        }
+        Ok(parts)
+    }
+
+    fn after_key(
+        &mut self,
+        layout: &Layout<'a, '_>,
+        schema: SchemaId,
+    ) -> Outcome<SmallVec<[ExprId; 4]>> {
+        Ok(match layout.framing {
+            Some(framing) => smallvec![self.after_framed_key(schema, framing)?],
+            None => smallvec![self.space, self.exprs.char(':'), self.space, self.value(schema)?],
+        })
     }
 
     /// Divides the extra keys by the rules that apply to them, and drops those that are forbidden.
     fn regions(&mut self, objects: &Objects) -> Outcome<Vec<Region>> {
-        let mut regions = vec![(SchemaId::ANY, SchemaId::ANY)];
+        let mut regions = vec![Region::ANY];
         if objects.is_closed() {
             return Ok(Vec::new());
         }
         for rule in &objects.rules {
             let unmatched = self.schemas.not(rule.keys);
-            for (keys, values) in std::mem::take(&mut regions) {
+            for Region(keys, values) in std::mem::take(&mut regions) {
                 let (inside, outside) =
                     (self.schemas.both(keys, rule.keys), self.schemas.both(keys, unmatched));
                 let ruled = self.schemas.both(values, rule.values);
                 if ruled == values || (keys != SchemaId::ANY && !self.has_keys(inside)?) {
-                    regions.push((keys, values));
+                    regions.push(Region(keys, values));
                 } else if self.has_keys(outside)? {
-                    regions.extend([(inside, ruled), (outside, values)]);
+                    regions.extend([Region(inside, ruled), Region(outside, values)]);
                 } else {
-                    regions.push((keys, ruled));
+                    regions.push(Region(keys, ruled));
                 }
             }
             regions.retain(|region| region.1 != SchemaId::NONE);
@@ -221,7 +302,7 @@ impl<'a> Writer<'a> {
             _ => {}
         }
         let kept = (std::mem::take(&mut self.exprs), std::mem::take(&mut self.speller));
-        let root = self.keys(keys, &[]);
+        let root = self.keys(keys, &[], Quote::Double);
         let exprs = std::mem::replace(&mut self.exprs, kept.0);
         self.speller = kept.1;
         self.schemas.spend(8 * exprs.len())?;
@@ -229,7 +310,12 @@ impl<'a> Writer<'a> {
     }
 
     /// The keys that satisfy `keys` and name none of `properties`.
-    fn keys(&mut self, keys: SchemaId, properties: &[Property<'a>]) -> Outcome<ExprId> {
+    fn keys(
+        &mut self,
+        keys: SchemaId,
+        properties: &[Property<'a>],
+        quote: Quote,
+    ) -> Outcome<ExprId> {
         let mut except = Vec::from_iter(properties.iter().map(|property| property.name));
         except.sort_unstable();
         let undeclared = Shape::from(Strings { except, ..Strings::default() });
@@ -238,54 +324,34 @@ impl<'a> Writer<'a> {
         let mut options = Vec::new();
         for shape in shapes.iter() {
             if let Shape::String(strings) = shape {
-                options.push(self.key(strings)?);
+                options.push(self.key(strings, quote)?);
             }
         }
         Ok(self.exprs.alt(options))
     }
 
     /// One extra member that is also in `within`, and the space after it.
-    fn extra(
-        &mut self,
-        objects: &Objects<'a>,
-        regions: &[Region],
-        within: Region,
-    ) -> Outcome<ExprId> {
+    pub(super) fn extra(&mut self, layout: &Layout<'a, '_>, within: Region) -> Outcome<ExprId> {
         let mut options = Vec::new();
-        for &(keys, values) in regions {
+        for &Region(keys, values) in &layout.regions {
             let (keys, values) =
                 (self.schemas.both(keys, within.0), self.schemas.both(values, within.1));
-            let key = self.keys(keys, &objects.properties)?;
-            let parts = [
-                key,
-                self.space,
-                self.exprs.char(':'),
-                self.space,
-                self.value(values)?,
-                self.space,
-            ];
+            let mut parts =
+                vec![self.keys(keys, &layout.objects.properties, self.key_quote(layout))?];
+            parts.extend(self.after_key(layout, values)?);
+            parts.push(layout.marks.space);
             options.push(self.exprs.seq(parts));
         }
         Ok(self.exprs.alt(options))
     }
 
-    /// One extra member or more, and the closing brace.
-    fn extras(&mut self, objects: &Objects<'a>, regions: &[Region], need: Need) -> Outcome<ExprId> {
-        let Some(more) = need.size.less(1).filter(|more| more.min == 0 && !regions.is_empty())
-        else {
-            return Ok(ExprId::NOTHING);
-        };
-        let any = (SchemaId::ANY, SchemaId::ANY);
-        let (extra, closing) = (self.extra(objects, regions, any)?, self.exprs.char('}'));
-        let unseen = objects
-            .witnesses
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| need.witnesses >> index & 1 == 1);
-        let region = |&Rule { keys, values, .. }: &Rule| (keys, values);
-        let mut wanted = Vec::from_iter(
-            unseen.map(|(_, witness)| witness.member).filter(|member| region(member) != any),
-        );
+    /// The kind of extra member that `need` asks for, unless any would do.
+    pub(super) fn wanted_extra(&mut self, layout: &Layout, need: Need) -> Outcome<Option<Region>> {
+        let witnesses = layout.objects.witnesses.iter().enumerate();
+        let unseen = witnesses.filter(|(index, _)| need.witnesses >> index & 1 == 1);
+        let mut wanted = Vec::from_iter(unseen.map(|(_, witness)| witness.member));
+        let region = |member: &Rule| Region(member.keys, member.values);
+        wanted.retain(|member| region(member) != Region::ANY && !layout.regions.is_empty());
         wanted.dedup_by_key(|member| region(member));
         for member in wanted.iter().skip(1) {
             self.schemas.give_up(
@@ -293,19 +359,26 @@ impl<'a> Writer<'a> {
                 "is negated together with another rule on extra properties",
             )?;
         }
-        let parts = match wanted.first() {
+        Ok(wanted.first().map(region))
+    }
+
+    /// One extra member or more, and the closing brace.
+    pub(super) fn extras(&mut self, layout: &Layout<'a, '_>, need: Need) -> Outcome<ExprId> {
+        let Some(more) =
+            need.size.less(1).filter(|more| more.min == 0 && !layout.regions.is_empty())
+        else {
+            return Ok(ExprId::NOTHING);
+        };
+        let (extra, Marks { comma, close, .. }) = (self.extra(layout, Region::ANY)?, layout.marks);
+        let parts = match self.wanted_extra(layout, need)? {
             None => {
-                let another = self.exprs.seq([self.comma, extra]);
-                [extra, self.exprs.repeat(another, 0, more.max), closing]
+                let another = self.exprs.seq([comma, extra]);
+                [extra, self.exprs.repeat(another, 0, more.max), close]
             }
             // It comes last, as a later member with the same key would replace it.
-            Some(witness) => {
-                let earlier = self.exprs.seq([extra, self.comma]);
-                [
-                    self.exprs.repeat(earlier, 0, more.max),
-                    self.extra(objects, regions, region(witness))?,
-                    closing,
-                ]
+            Some(wanted) => {
+                let earlier = self.exprs.seq([extra, comma]);
+                [self.exprs.repeat(earlier, 0, more.max), self.extra(layout, wanted)?, close]
             }
         };
         Ok(self.exprs.seq(parts))

@@ -1,45 +1,118 @@
 //! Strings, and the keys of objects.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use super::super::Outcome;
 use super::super::pattern::Pattern;
+use super::super::schemas::{PatternId, PatternName};
 use super::super::shape::{Count, Strings};
+use super::super::style::Quotes;
 use super::Writer;
+use super::escapes::Quote;
 use crate::expr::{CharSet, Expr, ExprId};
+use crate::syntax::free_text::{false_starts, spoilt};
 
 /// Closing an operand takes a pass over the whole pattern.
 const MOST_OPERANDS: usize = 32;
 
-impl Writer<'_> {
-    pub(super) fn strings(&mut self, strings: &Strings) -> Outcome<ExprId> {
-        self.quoted(strings, &CharSet::any())
+/// The characters of an undeclared key that has no quotes. No notation gives them a meaning.
+static BARE_KEY: LazyLock<CharSet> =
+    LazyLock::new(|| CharSet::of_pattern(r"[0-9A-Za-z_.$@\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}-]"));
+
+impl<'a> Writer<'a> {
+    pub(super) fn strings(&mut self, strings: &Strings<'a>) -> Outcome<ExprId> {
+        let (style, any) = (self.style, CharSet::any());
+        if let Quotes::Marker(quote) = &style.quotes {
+            let (text, quote) = (self.raw(strings, &[quote], quote)?, self.exprs.marker(quote));
+            return Ok(self.exprs.seq([quote, text, quote]));
+        }
+        let strings = &*self.under_options(strings)?;
+        let mut options = vec![self.quoted(strings, &any, Quote::Double)?];
+        if style.quotes == Quotes::Python {
+            options.push(self.quoted(strings, &any, Quote::Single)?);
+        }
+        Ok(self.exprs.alt(options))
+    }
+
+    /// A string without quotes or escapes, in which none of `stops` occurs before `closing` does.
+    pub(super) fn raw(
+        &mut self,
+        strings: &Strings<'a>,
+        stops: &[impl AsRef<str>],
+        closing: &str,
+    ) -> Outcome<ExprId> {
+        let endings = false_starts(stops, closing)?;
+        let mut strings = self.under_options(strings)?.into_owned();
+        let Some(texts) = &mut strings.only else {
+            let text = self.quoted(&strings, &CharSet::any(), Quote::None)?;
+            let removed = spoilt(&mut self.exprs, stops, &endings);
+            return Ok(self.exprs.minus(text, removed));
+        };
+        texts.retain(|text| {
+            !stops.iter().any(|stop| text.contains(stop.as_ref()))
+                && !endings.iter().any(|ending| text.ends_with(ending))
+        });
+        self.listed(texts, Quote::None)
+    }
+
+    /// `strings`, with what the options ask of every string value.
+    fn under_options<'s>(&mut self, strings: &'s Strings<'a>) -> Outcome<Cow<'s, Strings<'a>>> {
+        let mut strings = Cow::Borrowed(strings);
+        let excluded = self.schemas.options.excluded;
+        if strings.only.is_none() {
+            let free =
+                if strings.matched.is_empty() { PatternName::Strings } else { PatternName::Ban };
+            for name in [free, PatternName::Unexcluded] {
+                if let Some(pattern) = self.schemas.pattern_named(name)? {
+                    strings.to_mut().matched.push(pattern);
+                }
+            }
+        } else if !excluded.is_empty() {
+            let is_clean = |text: &&str| !excluded.iter().any(|string| text.contains(string));
+            strings.to_mut().only.iter_mut().for_each(|texts| texts.retain(is_clean));
+        }
+        Ok(strings)
     }
 
     /// Validators differ on how `.` and `$` treat line ends, so no key may use one to slip past a
     /// pattern.
-    pub(super) fn key(&mut self, strings: &Strings) -> Outcome<ExprId> {
-        if strings.unmatched.is_empty() {
-            return self.strings(strings);
+    pub(super) fn key(&mut self, strings: &Strings, quote: Quote) -> Outcome<ExprId> {
+        let mut strings = Cow::Borrowed(strings);
+        if let Some(pattern) = self.schemas.pattern_named(PatternName::Unexcluded)? {
+            strings.to_mut().matched.push(pattern);
         }
-        self.quoted(strings, &CharSet::from_iter("\n\r\u{2028}\u{2029}".chars()).negated())
+        if quote == Quote::None {
+            strings.to_mut().length = strings.length.meet(Count::at_least(1));
+            let (key, character) =
+                (self.quoted(&strings, &BARE_KEY, quote)?, self.exprs.class(BARE_KEY.clone()));
+            let run = self.exprs.plus(character);
+            return Ok(if strings.matched.is_empty() { key } else { self.exprs.and([key, run]) });
+        }
+        if strings.unmatched.is_empty() {
+            return self.quoted(&strings, &CharSet::any(), quote);
+        }
+        self.quoted(&strings, &CharSet::from_iter("\n\r\u{2028}\u{2029}".chars()).negated(), quote)
     }
 
     /// Where no pattern says what the characters are, they come from `alphabet`.
-    fn quoted(&mut self, strings: &Strings, alphabet: &CharSet) -> Outcome<ExprId> {
-        let quote = self.exprs.char('"');
+    fn quoted(&mut self, strings: &Strings, alphabet: &CharSet, quote: Quote) -> Outcome<ExprId> {
+        let opening = quote.write(&mut self.exprs);
         let body = match &strings.only {
-            Some(texts) => self.listed(texts)?,
+            Some(texts) => self.listed(texts, quote)?,
             None => self.described(strings, alphabet, quote)?,
         };
-        Ok(self.exprs.seq([quote, body]))
+        Ok(self.exprs.seq([opening, body]))
     }
 
     /// One of `texts`, and the closing quote.
-    fn listed(&mut self, texts: &[&str]) -> Outcome<ExprId> {
+    fn listed(&mut self, texts: &[&str], quote: Quote) -> Outcome<ExprId> {
         if texts.is_empty() {
             return Ok(ExprId::NOTHING);
         }
         self.schemas.spend(texts.len())?;
-        let spelt = texts.iter().map(|text| self.speller.closed(&mut self.exprs, text)).collect();
+        let spelt =
+            texts.iter().map(|text| self.speller.closed(&mut self.exprs, text, quote)).collect();
         Ok(self.exprs.prefix_tree(spelt))
     }
 
@@ -48,7 +121,7 @@ impl Writer<'_> {
         &mut self,
         strings: &Strings,
         alphabet: &CharSet,
-        quote: ExprId,
+        quote: Quote,
     ) -> Outcome<ExprId> {
         let mut length = strings.length;
         let mut kept = Vec::new();
@@ -57,37 +130,54 @@ impl Writer<'_> {
             length = beyond(length, pattern.length());
             let fitted =
                 (length != Count::default()).then(|| pattern.with_length(length)).flatten();
-            kept.push(self.closed_pattern(fitted.as_ref().unwrap_or(&pattern), quote)?);
-            if fitted.is_some() {
-                length = Count::default();
-            }
+            kept.push(match fitted {
+                Some(fitted) => {
+                    length = Count::default();
+                    self.closed_pattern(&fitted, quote)?
+                }
+                None => self.known_pattern(id, quote)?,
+            });
         }
-        let mut removed = vec![self.listed(&strings.except)?];
+        let mut removed = vec![self.listed(&strings.except, quote)?];
         for &id in &strings.unmatched {
-            let pattern = self.schemas.pattern(id).clone();
-            removed.push(self.closed_pattern(&pattern, quote)?);
+            removed.push(self.known_pattern(id, quote)?);
         }
         let removed = self.exprs.alt(removed);
         if kept.is_empty() || length != Count::default() {
-            let character = match kept.is_empty() && removed == ExprId::NOTHING {
-                true => self.speller.any(&mut self.exprs),
-                false => self.speller.one_of(&mut self.exprs, alphabet),
-            };
-            let characters = self.exprs.repeat(character, length.min, length.max);
-            kept.push(self.exprs.seq([characters, quote]));
+            let is_free = kept.is_empty() && removed == ExprId::NOTHING;
+            let character =
+                match is_free && quote == Quote::Double && self.style.quotes == Quotes::Json {
+                    true => self.speller.any(&mut self.exprs),
+                    false => self.speller.one_of(&mut self.exprs, alphabet, quote),
+                };
+            let parts = [
+                self.exprs.repeat(character, length.min, length.max),
+                quote.write(&mut self.exprs),
+            ];
+            kept.push(self.exprs.seq(parts));
         }
         let kept = self.exprs.and(kept);
         Ok(self.exprs.minus(kept, removed))
     }
 
-    fn closed_pattern(&mut self, pattern: &Pattern, quote: ExprId) -> Outcome<ExprId> {
+    fn known_pattern(&mut self, id: PatternId, quote: Quote) -> Outcome<ExprId> {
+        if let Some(&known) = self.speller.patterns.get(&(id, quote)) {
+            return Ok(known);
+        }
+        let text = self.closed_pattern(&self.schemas.pattern(id).clone(), quote)?;
+        self.speller.patterns.insert((id, quote), text);
+        Ok(text)
+    }
+
+    fn closed_pattern(&mut self, pattern: &Pattern, quote: Quote) -> Outcome<ExprId> {
         self.schemas.spend(pattern.size() / 4)?;
         // Each operand is closed by itself, so that it and a length are operands of one product.
         let (mut all, mut none, mut pending) = (Vec::new(), Vec::new(), vec![pattern.root]);
         let mut close = |part| {
-            let spell = |exprs: &mut _, set: &_| self.speller.one_of(exprs, set);
+            let spell = |exprs: &mut _, set: &_| self.speller.one_of(exprs, set, quote);
             let body = self.exprs.import_with(&pattern.exprs, part, spell);
-            self.exprs.seq([body, quote])
+            let closing = quote.write(&mut self.exprs);
+            self.exprs.seq([body, closing])
         };
         while let Some(part) = pending.pop() {
             match &pattern.exprs[part] {

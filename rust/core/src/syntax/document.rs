@@ -1,6 +1,7 @@
 //! A JSON text as a flat tree, which keeps the order of members and every digit of a number.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
@@ -32,6 +33,8 @@ struct Entry<'a> {
     /// Its name, where the parent is an object.
     key: Cow<'a, str>,
     value: Json<'a>,
+    /// Its bytes in the text.
+    span: Range<usize>,
 }
 
 #[derive(Debug)]
@@ -47,12 +50,12 @@ impl<'a> std::ops::Index<At> for Document<'a> {
 
 impl<'a> Document<'a> {
     /// `serde_json` checks the syntax, so the scan here need only find where each value ends.
-    pub fn parse(text: &'a str) -> Result<Self> {
+    pub fn parse(text: &'a str, what: &str) -> Result<Self> {
         let fault = |kind: Kind, byte, message: &str| kind.fault(message).at(text, byte);
         if let Err(error) = serde_json::from_str::<IgnoredAny>(text) {
             let (offset, cause) = crate::syntax::json_fault(text, &error);
             return Err(
-                fault(Kind::Syntax, offset, &format!("the schema is not JSON: {cause}")).into()
+                fault(Kind::Syntax, offset, &format!("the {what} is not JSON: {cause}")).into()
             );
         }
         let bytes = text.as_bytes();
@@ -66,7 +69,7 @@ impl<'a> Document<'a> {
                 b'{' => Json::Object(Vec::new()),
                 b'[' => Json::Array(Vec::new()),
                 b'}' | b']' => {
-                    open.pop();
+                    open.pop().inspect(|at| entries[at.0 as usize].span.end = end);
                     continue;
                 }
                 b'"' => Json::String(read_string(text, &mut end).ok_or_else(|| {
@@ -92,7 +95,12 @@ impl<'a> Document<'a> {
                     if matches!(value, Json::Object(_) | Json::Array(_)) {
                         open.push(at);
                     }
-                    entries.push(Entry { parent, key: key.take().unwrap_or_default(), value });
+                    entries.push(Entry {
+                        parent,
+                        key: key.take().unwrap_or_default(),
+                        value,
+                        span: start..end,
+                    });
                 }
             }
             if open.len() > limits::SCHEMA_DEPTH {
@@ -100,7 +108,7 @@ impl<'a> Document<'a> {
                 return Err(fault(
                     Kind::Limit,
                     start,
-                    &format!("the schema nests deeper than the limit of {limit}"),
+                    &format!("the {what} nests deeper than the limit of {limit}"),
                 )
                 .into());
             }
@@ -114,6 +122,10 @@ impl<'a> Document<'a> {
 
     pub fn len(&self) -> usize {
         self.0.len()
+    }
+
+    pub fn span(&self, at: At) -> Range<usize> {
+        self.entry(at).span.clone()
     }
 
     pub fn key(&self, at: At) -> &str {

@@ -1,0 +1,40 @@
+"""Structural tags, the form in which servers ask for tool calls among free text."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any, Self
+
+from .. import _core
+from .._errors import ArgumentTypeError
+from .._files.faults import naming_file
+from .._files.text import read_text
+from .base import Constraint, checked_text
+from .json_text import as_json
+
+
+class StructuralTag(Constraint, kind="structural_tag"):
+    """The texts of a structural tag, given as a dict or as JSON text.
+
+    `spec` is `{"type": "structural_tag", "format": ...}`, or the older form with `structures` and
+    `triggers`. A marker in it may be spelt out or be written with special tokens.
+    """
+
+    _has_json = _has_markers = True
+
+    def __init__(self, spec: Mapping[str, Any] | str) -> None:
+        if isinstance(spec, Mapping):
+            spec = as_json(spec, "the structural tag")
+        elif not isinstance(spec, str):
+            hint = ": use from_file" if isinstance(spec, PathLike) else ""
+            raise ArgumentTypeError(
+                f"spec must be a dict or JSON text, not {type(spec).__name__}{hint}"
+            )
+        source = checked_text(spec, "the structural tag")
+        self._build(lambda: _core.Constraint.structural_tag(source), spec=source)
+
+    @classmethod
+    def from_file(cls, path: str | PathLike[str], *, encoding: str | None = None) -> Self:
+        """Read the tag from a JSON file."""
+        source = read_text(path, encoding=encoding)
+        with naming_file(path):
+            return cls(source)
