@@ -13,7 +13,7 @@ Reading = tuple[str, int]
 
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
-_BARE_KEY = re.compile(r"[ \t\r\n]*([^:}][^:]*?)[ \t\r\n]*:")
+_BARE_KEY = re.compile(r"[ \t\r\n]*+([^:}][^:]*?)[ \t\r\n]*:")
 _UNDECLARED_KEY = re.compile(r"(?:[\w.$@-]|[^\0-\x7f])+")
 
 
@@ -21,7 +21,7 @@ def bracketed(text: str, at: int, style: dict[str, Any], words: list[str]) -> Re
     """The value that begins at `at`, in JSON, in Python's notation or with bare keys."""
     quote = style["quotes"]["marker"] if isinstance(style["quotes"], dict) else None
     string = _STRING if quote is None else f"{re.escape(quote)}.*?{re.escape(quote)}"
-    known = dict(zip(words, JSON_WORDS, strict=True))
+    known = dict(zip(words + JSON_WORDS, JSON_WORDS * 2, strict=True))
     word = "|".join(map(re.escape, known))
     token = re.compile(rf"[ \t\r\n]*(?:({string})|({word}|{_NUMBER}|[][{{}},:]))", re.DOTALL)
     parts: list[str] = []

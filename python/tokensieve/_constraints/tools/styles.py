@@ -70,7 +70,8 @@ class _FrameLearner:
             "around_items": around_items,
             "words": words,
         }
-        style = {"words": _inner_words(self._prober), "quotes": quotes, "framing": framing}
+        inner = ["None", "False", "True"] if quotes == "mixed" else _inner_words(self._prober)
+        style = {"words": inner, "quotes": quotes, "framing": framing}
         return style, self._member(FIRST_KEY)
 
     def _member(self, key: str) -> str:
@@ -117,14 +118,13 @@ class _FrameLearner:
 
     def _containers(self) -> tuple[str, list[Frame]]:
         one_item, one_member = [VALUE], {SECOND_KEY: VALUE}
-        for quote, name in _QUOTES.items():
-            string = f"{quote}{VALUE}{quote}"
-            array = self._around(one_item, rf"\[\s*{string}\s*\]")
-            object_ = self._around(
-                one_member, rf"\{{\s*{quote}{SECOND_KEY}{quote}:\s*{string}\s*\}}"
-            )
-            if array and object_:
-                return name, [_frame(["array"], array), _frame(["object"], object_)]
+        string = f"[\"']{VALUE}[\"']"
+        array = self._around(one_item, rf"\[\s*{string}\s*\]")
+        object_ = self._around(one_member, rf"\{{\s*.{SECOND_KEY}.:\s*{string}\s*\}}")
+        if array and object_:
+            quotes = {_QUOTES[text.partition(VALUE)[2][0]] for text in (array[1], object_[1])}
+            name = "mixed" if len(quotes) > 1 else quotes.pop()
+            return name, [_frame(["array"], array), _frame(["object"], object_)]
         item = re.escape(self._member(KEY)).replace(KEY, r"\w+")
         array = self._around(one_item, item)
         object_ = self._around(one_member, re.escape(self._member(SECOND_KEY)))

@@ -20,6 +20,8 @@ pub(crate) enum Quotes {
     Json,
     /// Either kind, with escapes.
     Python,
+    /// Lists are Python's and objects JSON, or the reverse. So both quotes and both words stand.
+    Mixed,
     /// A raw string stands between two of this marker, and keys are bare.
     Marker(String),
 }
@@ -74,13 +76,11 @@ pub(crate) enum Type {
     Object,
 }
 
+pub(super) const JSON_WORDS: [&str; 3] = ["null", "false", "true"];
+
 impl Default for Style {
     fn default() -> Self {
-        Style {
-            words: ["null", "false", "true"].map(Into::into),
-            quotes: Quotes::Json,
-            framing: None,
-        }
+        Style { words: JSON_WORDS.map(Into::into), quotes: Quotes::Json, framing: None }
     }
 }
 

@@ -99,7 +99,9 @@ pub(super) fn why_empty(source: Source, at: At) -> Fault {
 }
 
 fn placed(source: Source, at: At, fault: Fault) -> Fault {
-    if let Some(tool) = source.document.parent(at).and_then(|format| source.document.member(format, "tool")) {
+    if let Some(tool) =
+        source.document.parent(at).and_then(|format| source.document.member(format, "tool"))
+    {
         let message = format!("in the parameters of {}, {}", source.json(tool), fault.message);
         return Fault { message, ..fault };
     }

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use super::Outcome;
 use super::schemas::{SchemaId, Schemas};
 use super::shape::Shape;
-use super::style::{Framing, Style, Words};
+use super::style::{Framing, JSON_WORDS, Quotes, Style, Words};
 use crate::expr::{CharSet, ExprId, Exprs};
 use escapes::Speller;
 pub(crate) use escapes::however_escaped;
@@ -134,9 +134,11 @@ impl<'a> Writer<'a> {
         self.schemas.spend(shapes.len())?;
         for shape in shapes {
             match shape {
-                Shape::Null => options.push(self.exprs.literal(&words[0])),
-                Shape::Bool(value) => {
-                    options.push(self.exprs.literal(&words[1 + usize::from(*value)]))
+                Shape::Null | Shape::Bool(_) => {
+                    options.push(self.exprs.literal(&words[shape.kind()]));
+                    if self.style.quotes == Quotes::Mixed {
+                        options.push(self.exprs.literal(JSON_WORDS[shape.kind()]));
+                    }
                 }
                 Shape::Number(numbers) => match numbers.single() {
                     Some(value) => {

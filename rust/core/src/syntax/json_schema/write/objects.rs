@@ -226,11 +226,13 @@ impl<'a> Writer<'a> {
         Ok(ways)
     }
 
-    fn key_quote(&self, layout: &Layout) -> Quote {
+    fn key_quotes(&self, layout: &Layout) -> &'static [Quote] {
         match self.style.quotes {
-            Quotes::Json if layout.framing.is_none() => Quote::Double,
-            Quotes::Python if layout.framing.is_none() => Quote::Single,
-            _ => Quote::None,
+            _ if layout.framing.is_some() => &[Quote::None],
+            Quotes::Json => &[Quote::Double],
+            Quotes::Python => &[Quote::Single],
+            Quotes::Mixed => &[Quote::Double, Quote::Single],
+            Quotes::Marker(_) => &[Quote::None],
         }
     }
 
@@ -241,9 +243,19 @@ impl<'a> Writer<'a> {
         name: &str,
         schema: SchemaId,
     ) -> Outcome<Vec<ExprId>> {
-        let quote = self.key_quote(layout);
-        let mut parts = self.speller.closed(&mut self.exprs, name, quote);
-        parts.insert(0, quote.write(&mut self.exprs));
+        let quotes = self.key_quotes(layout);
+        let mut key = |quote: Quote| {
+            let mut parts = self.speller.closed(&mut self.exprs, name, quote);
+            parts.insert(0, quote.write(&mut self.exprs));
+            parts
+        };
+        let mut parts = match *quotes {
+            [only] => key(only),
+            _ => {
+                let keys = quotes.iter().copied().map(key).collect();
+                vec![self.exprs.prefix_tree(keys)]
+            }
+        };
         parts.extend(self.after_key(layout, schema)?);
         if let Some(closing) =
             layout.framing.and_then(|framing| framing.after_repeated_key.as_ref())
@@ -336,8 +348,10 @@ impl<'a> Writer<'a> {
         for &Region(keys, values) in &layout.regions {
             let (keys, values) =
                 (self.schemas.both(keys, within.0), self.schemas.both(values, within.1));
-            let mut parts =
-                vec![self.keys(keys, &layout.objects.properties, self.key_quote(layout))?];
+            let quotes = self.key_quotes(layout).iter();
+            let keys = quotes.map(|&quote| self.keys(keys, &layout.objects.properties, quote));
+            let keys = keys.collect::<Outcome<Vec<_>>>()?;
+            let mut parts = vec![self.exprs.alt(keys)];
             parts.extend(self.after_key(layout, values)?);
             parts.push(layout.marks.space);
             options.push(self.exprs.seq(parts));

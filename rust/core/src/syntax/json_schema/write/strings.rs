@@ -29,7 +29,7 @@ impl<'a> Writer<'a> {
         }
         let strings = &*self.under_options(strings)?;
         let mut options = vec![self.quoted(strings, &any, Quote::Double)?];
-        if style.quotes == Quotes::Python {
+        if style.quotes != Quotes::Json {
             options.push(self.quoted(strings, &any, Quote::Single)?);
         }
         Ok(self.exprs.alt(options))
