@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+import tool_calls
 from combinations import Combination, shared_parts
 
 import tokensieve as ts
@@ -31,17 +32,21 @@ def _any_case(words):
 
 
 class Tokensieve:
-    kinds = ("words", "ban", "grammar", "schema")
+    kinds = ("words", "ban", "grammar", "schema", "tools")
     max_tokens = None
 
     def __init__(self, tokenizer, tokens):
         # `from_tokenizer` would hand back the vocabulary that it made before, caches and all.
-        self.vocabulary = ts.Vocabulary(tokens, tokenizer.eos_token_id)
+        self.vocabulary = ts.Vocabulary(tokens, tokenizer.eos_token_id, tokenizer.get_added_vocab())
         self.bitmask = _new_bitmask(tokens)
 
     def compile(self, kind, source):
         build = {"words": ts.Words, "ban": ts.Ban, "grammar": ts.Grammar, "schema": ts.JsonSchema}
+        build["tools"] = self._tools
         return self._begin(ts.Matcher(build[kind](source), self.vocabulary, self.max_tokens))
+
+    def _tools(self, tools: list[tool_calls.Tool]) -> ts.Constraint:
+        return ts.StructuralTag(tool_calls.structural_tag(tools))
 
     def _begin(self, matcher: ts.Matcher) -> Begin:
         def begin():
@@ -53,6 +58,15 @@ class Tokensieve:
 
 class TokensieveWithBudget(Tokensieve):
     max_tokens = 4000
+
+
+class TokensieveTools(Tokensieve):
+    """The same syntax as the tag's, but with the keys in any order."""
+
+    kinds = ("tools",)
+
+    def _tools(self, tools: list[tool_calls.Tool]) -> ts.Constraint:
+        return ts.Tools(tools, None, format="json")
 
 
 class TokensieveCombining(Tokensieve):
@@ -69,7 +83,7 @@ class TokensieveCombining(Tokensieve):
 
 
 class Llguidance:
-    kinds = ("words", "ban", "grammar", "schema")
+    kinds = ("words", "ban", "grammar", "schema", "tools")
 
     def __init__(self, tokenizer, tokens):
         import llguidance.hf
@@ -84,6 +98,15 @@ class Llguidance:
                 return self.library.LLMatcher.grammar_from_json_schema(source)
             case "grammar":
                 return self.library.grammar_from("gbnf", source)
+            case "tools":
+                tag, trigger, end = self.library.StructTag, tool_calls.TRIGGER, tool_calls.END
+                tags = [
+                    tag(
+                        trigger=trigger, begin=tool_calls.begin(t), grammar=t["parameters"], end=end
+                    )
+                    for t in source
+                ]
+                return tag.to_grammar(tags, assume_special=False)
             # One terminal for the whole text keeps the work in the lexer, its fast part.
             case "words":
                 text = f"(WORD? /{_SEPARATOR}/)* WORD?\nWORD: /{_any_case(source)}/"
@@ -119,7 +142,7 @@ class Llguidance:
 
 
 class Xgrammar:
-    kinds = ("words", "grammar", "schema")
+    kinds = ("words", "grammar", "schema", "tools")
     is_lazy = False
 
     def __init__(self, tokenizer, tokens):
@@ -137,6 +160,8 @@ class Xgrammar:
             source = f"root ::= (word? {_SEPARATOR})* word?\nword ::= {_any_case(source)}"
         if kind == "schema":
             compiled = self.compiler.compile_json_schema(json.dumps(source), strict_mode=False)
+        elif kind == "tools":
+            compiled = self.compiler.compile_structural_tag(tool_calls.structural_tag(source))
         else:
             compiled = self.compiler.compile_grammar(source)
 
@@ -184,6 +209,7 @@ PEERS = {
 ENGINES = {
     OURS: Tokensieve,
     BUDGETED: TokensieveWithBudget,
+    "tokensieve, Tools": TokensieveTools,
     COMBINING: TokensieveCombining,
     **PEERS,
 }

@@ -13,6 +13,8 @@ TITLES = {
     "ban": "Ban",
     "json": "JSON grammar",
     "schemas": "JSON Schema",
+    "5 tools": "5 tools",
+    "100 tools": "100 tools",
     "maskbench": "MaskBench",
 }
 VISITS = PHASES[1:]
@@ -86,21 +88,24 @@ def _steps(results):
     return _table("Microseconds for each step, as mean / p50 / p99 / p99.9:", header, rows)
 
 
+def _first_mask(timings: Timings) -> float | None:
+    """The median of the seconds from a source to its first mask."""
+    compiling, steps = timings.samples["compile"], timings.samples["first"]
+    begun = [key for key in steps if key[1:] == (0, 0)]
+    waits = [np.median(compiling[key[:1]]) + np.median(steps[key]) for key in begun]
+    return float(np.median(waits)) if waits else None
+
+
 def _combined(results: Results) -> str:
     unit = microseconds(results.yardstick or Timings(), "first")
     rows = []
     for name, timings in results.combined.items():
         first, repeat = (microseconds(timings, phase) for phase in VISITS)
-        begun = [key for key in timings.samples["first"] if key[1:] == (0, 0)]
-        waits = [
-            np.median(timings.samples["compile"][key[:1]])
-            + np.median(timings.samples["first"][key])
-            for key in begun
-        ]
+        wait = _first_mask(timings)
         rows.append(
             [
                 COMBINATIONS[name][0],
-                number(np.median(waits) * 1e3) if waits else "–",
+                number(wait and wait * 1e3),
                 _spread(first),
                 number(first.max()) if first.size else "–",
                 _spread(repeat),
@@ -128,7 +133,6 @@ def _ratio(theirs: Timings, ours: Timings, phase: str, figure: Figure) -> float 
 def _peer_ratios(results: Results) -> Iterator[tuple[str, str, dict[str, float | None]]]:
     """Each workload's title and peer, with the peer's time over ours in each column."""
     columns: dict[str, tuple[str, Figure]] = {
-        "Compile": ("compile", np.median),
         "First, mean": ("first", np.mean),
         "First, p99": ("first", _p99),
         "First, p99.9": ("first", p999),
@@ -136,7 +140,9 @@ def _peer_ratios(results: Results) -> Iterator[tuple[str, str, dict[str, float |
     }
     for (workload, engine), timings in results.timings.items():
         if engine in PEERS and (ours := results.timings.get((workload, OURS))):
-            ratios = {name: _ratio(timings, ours, *column) for name, column in columns.items()}
+            theirs, own = _first_mask(timings), _first_mask(ours)
+            ratios = {"To the first mask": theirs / own if theirs and own else None}
+            ratios |= {name: _ratio(timings, ours, *column) for name, column in columns.items()}
             yield TITLES[workload], engine, ratios
 
 

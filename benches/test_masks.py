@@ -11,6 +11,7 @@ from typing import Any
 
 import combinations
 import pytest
+import tool_calls
 import workloads
 from engines import BUDGETED, COMBINING, ENGINES, PEERS, is_installed
 from llama3 import token_bytes
@@ -25,6 +26,8 @@ KINDS = {
     "ban": "ban",
     "json": "grammar",
     "schemas": "schema",
+    "5 tools": "tools",
+    "100 tools": "tools",
     "maskbench": "schema",
 }
 RUNS = [
@@ -60,6 +63,7 @@ pytestmark = pytest.mark.benchmark(timer=CLOCK.read)
 @pytest.fixture(scope="module")
 def cases_of(tokenizer, pytestconfig):
     built_in = workloads.built_in(tokenizer)
+    built_in |= {f"{count} tools": tool_calls.cases(tokenizer, count) for count in (5, 100)}
 
     @cache
     def cases_of(workload):
@@ -88,8 +92,10 @@ def measure(cases_of, results, worker, pytestconfig):
         cases, built_in = cases_of(workload), workload != "maskbench"
         seconds = option.seconds if built_in else option.maskbench_seconds
         timings = Timings()
+        # As in a server, one vocabulary meets many schemas or sets of tools.
+        isolated = built_in and KINDS[workload] != "tools"
         for _ in range(option.rounds if built_in and name not in PEERS else 1):
-            timings.merge(worker.measure(name, cases, seconds=seconds, isolated=built_in))
+            timings.merge(worker.measure(name, cases, seconds=seconds, isolated=isolated))
         results.timings[workload, name] = timings
         return timings
 

@@ -1,5 +1,6 @@
 """Each example runs as a program, and its output is judged without the engine."""
 
+import json
 import re
 import runpy
 import sqlite3
@@ -47,6 +48,24 @@ def test_product_copy(run):
         assert set(words.lower().split()) <= set(re.findall(r"\w+", copy.lower()))
         assert not re.search(r"\b(pepsi|coke|coca-cola|sprite|evian)", copy.lower())
         assert len(copy) <= 140
+
+
+def test_agent(run):
+    question, call, result, *_, answer = map(json.loads, run("agent").splitlines())
+    function = {"name": "get_weather", "arguments": {"city": "Oslo"}}
+    assert "Oslo" in question["content"]
+    assert call["tool_calls"] == [{"type": "function", "function": function}]
+    assert json.loads(result["content"])["sky"] == "snowy"
+    assert answer["content"]
+    assert "tool_calls" not in answer
+
+
+def test_quoted_evidence(run):
+    complaint = json.loads(run("quoted_evidence"))
+    letter = runpy.run_path(str(EXAMPLES / "quoted_evidence.py"))["LETTER"]
+    assert complaint["product"] in letter
+    assert re.search(rf"(^|\. ){re.escape(complaint['evidence'])}", letter)
+    assert complaint["evidence"].endswith(".")
 
 
 def test_invoice(run):

@@ -115,17 +115,23 @@ def spellings(value):
     return ["{" + ", ".join(order) + "}" for order in itertools.chain(*orders)]
 
 
-def check(schema, values):
+def check(schema, values, order="schema"):
     """Return whether the schema compiled."""
     judge = Judge(exactly(json.dumps(schema)))
     try:
-        constraint = ts.JsonSchema(schema, max_whitespace=1)
+        constraint = ts.JsonSchema(schema, max_whitespace=1, order=order)
     except ts.ConstraintError as error:
         if "no value satisfies" in str(error):
             assert not any(judge.is_valid(value) for value, _ in values), schema
         return False
+    # An extra key that a negation asks for comes last, even in any order.
+    has_negation = any(
+        f'"{word}"' in json.dumps(schema) for word in ("not", "oneOf", "if", "maxContains")
+    )
     for value, texts in values:
-        assert any(map(constraint.matches, texts)) == judge.is_valid(value), (schema, texts[0])
+        verdicts, is_valid = set(map(constraint.matches, texts)), judge.is_valid(value)
+        assert any(verdicts) == is_valid, (schema, texts[0])
+        assert order == "schema" or has_negation or verdicts == {is_valid}, (schema, texts)
     for seed in range(12):
         text = constraint.sample(seed=seed)
         assert judge.is_valid(exactly(text)), (schema, text)
@@ -136,11 +142,11 @@ def labelled(values):
     return [(exactly(json.dumps(value)), spellings(value)) for value in values]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_random_schemas_agree_with_jsonschema(seed):
+@pytest.mark.parametrize(("seed", "order"), enumerate(["schema"] * 4 + ["any"] * 3))
+def test_random_schemas_agree_with_jsonschema(seed, order):
     rng = random.Random(seed)
     values = labelled(SCALARS + [random_value(rng, rng.randint(1, 2)) for _ in range(150)])
-    compiled = sum(check(random_schema(rng, rng.randint(1, 3)), values) for _ in range(250))
+    compiled = sum(check(random_schema(rng, rng.randint(1, 3)), values, order) for _ in range(250))
     assert compiled > 150
 
 

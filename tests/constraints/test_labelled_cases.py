@@ -8,10 +8,16 @@ import pytest
 import tokensieve as ts
 from tests.masking import END, byte_vocabulary, encode, masks_allow
 
-BUILD = {"gbnf": ts.Grammar, "lark": ts.Lark, "words": ts.Words, "ban": ts.Ban}
+BUILD = {
+    "gbnf": ts.Grammar,
+    "lark": ts.Lark,
+    "words": ts.Words,
+    "ban": ts.Ban,
+    "structural_tag": ts.StructuralTag,
+}
 CASES = [
     json.loads(line)
-    for name in ("gbnf.jsonl", "lark.jsonl", "faults.jsonl")
+    for name in ("gbnf.jsonl", "lark.jsonl", "structural_tags.jsonl", "faults.jsonl")
     for line in (Path(__file__).parents[1] / "data" / name).read_bytes().splitlines()
 ]
 BYTES = byte_vocabulary()

@@ -4,6 +4,8 @@ The status is 0 if the text satisfies the constraint, 1 if it doesn't, and 2 aft
 """
 
 import argparse
+import functools
+import operator
 import sys
 
 from .._errors import ArgumentError
@@ -48,12 +50,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _list_faults(arguments: argparse.Namespace) -> int:
-    parts = constraints.build_each(arguments)
+    parts, readings = constraints.build_each(arguments), _readings(arguments)
     by_reading = (
-        sorted(fault for part in parts for fault in faults(part, text))
-        for text in _readings(arguments)
+        sorted(fault for part in parts for fault in faults(part, text)) for text in readings
     )
     found = min(by_reading, key=len)
+    # A ban holds on a schema's parsed strings too, which only the two together can tell.
+    if not found and len(parts) > 1 and any(part._has_json for part in parts):
+        whole = functools.reduce(operator.and_, parts)
+        found = min((list(faults(whole, text)) for text in readings), key=len)
     for line, column, problem in found:
         print(visible(f"line {line}, column {column}: {problem}"))
     if not found:

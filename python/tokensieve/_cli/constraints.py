@@ -15,7 +15,7 @@ from .._errors import ArgumentError, ConstraintError
 from .._files.faults import naming_file
 from .._files.text import read_text
 from .._files.word_files import read_entries
-from . import prose
+from . import prose, structures
 from .inputs import given, names_a_file
 from .output import flag, say
 
@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
         help="phrases of which one must occur",
     )
     prose.add_arguments(parser)
+    structures.add_arguments(parser)
 
     details = parser.add_argument_group("constraint details")
     details.add_argument(
@@ -106,6 +107,12 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
     details.add_argument(
         "--max-digits", type=int, metavar="N", help="the longest run of digits in a JSON number"
     )
+    details.add_argument("--order", choices=("schema", "any"), help="of the keys in JSON")
+    details.add_argument(
+        "--extra-keys",
+        action=argparse.BooleanOptionalAction,
+        help="keys that the schema doesn't declare or speak of (default: allowed)",
+    )
     details.add_argument(
         "--quote-unit",
         choices=("word", "sentence", "character"),
@@ -126,7 +133,9 @@ def build(arguments: argparse.Namespace) -> "ts.Constraint":
 def build_each(arguments: argparse.Namespace) -> "list[ts.Constraint]":
     """As `build`, with the constraints kept apart."""
     extra = _extra_words(arguments)
-    return _completed(list(_parts(arguments, extra)), arguments, extra)
+    return structures.arranged(
+        _completed(list(_parts(arguments, extra)), arguments, extra), arguments
+    )
 
 
 def build_if_any(arguments: argparse.Namespace) -> "ts.Constraint | None":
@@ -134,7 +143,7 @@ def build_if_any(arguments: argparse.Namespace) -> "ts.Constraint | None":
     extra = _extra_words(arguments)
     parts = list(_parts(arguments, extra))
     if parts or arguments.english:
-        return functools.reduce(operator.and_, _completed(parts, arguments, extra))
+        return _joined(_completed(parts, arguments, extra), arguments)
     _refuse_idle_details(arguments, uses_english=False)
     return None
 
@@ -144,7 +153,8 @@ def build_for_rows(arguments: argparse.Namespace) -> "Callable[[list[Any]], ts.C
     extra = _extra_words(arguments)
     parts = list(_parts(arguments, extra))
     is_default = not parts and not arguments.english
-    shared = functools.reduce(operator.and_, _completed(parts, arguments, extra))
+    parts = _completed(parts, arguments, extra)
+    shared = _joined(parts, arguments)
     # Such an option shows that the default list is meant.
     is_default &= not given(
         arguments, "extra", "extra_file", "size", "inflect", "digits", "punctuation"
@@ -154,9 +164,13 @@ def build_for_rows(arguments: argparse.Namespace) -> "Callable[[list[Any]], ts.C
         if not items:
             return shared
         own = _required(items, arguments)
-        return own if is_default else shared & own
+        return _joined([own] if is_default else [*parts, own], arguments)
 
     return for_row
+
+
+def _joined(parts: "list[ts.Constraint]", arguments: argparse.Namespace) -> "ts.Constraint":
+    return functools.reduce(operator.and_, structures.arranged(parts, arguments))
 
 
 def _completed(
@@ -212,12 +226,15 @@ def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Cons
     for path in arguments.lark:
         yield ts.Lark.from_file(path, **given(arguments, "start", "encoding"))
     for path in arguments.schema:
-        options = given(arguments, "encoding", "lenient", "max_whitespace", "max_digits")
+        options = given(
+            arguments, "encoding", "lenient", "max_whitespace", "max_digits", "order", "extra_keys"
+        )
         with warnings.catch_warnings(action="ignore"):
             schema = ts.JsonSchema.from_file(path, **options)
         for warning in schema.warnings:
             say(f"warning: {path}: {warning}")
         yield schema
+    yield from structures.parts(arguments)
     for pattern in arguments.regex:
         yield ts.Regex(pattern)
     for path in arguments.quote:
@@ -275,6 +292,15 @@ def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> N
         "lenient": (arguments.schema, "--schema"),
         "max_whitespace": (arguments.schema, "--schema"),
         "max_digits": (arguments.schema, "--schema"),
+        "order": (arguments.schema, "--schema"),
+        "extra_keys": (arguments.schema, "--schema"),
+        "in_strings": (arguments.schema, "--schema"),
+        "tool_choice": (arguments.tools, "--tools"),
+        "parallel": (arguments.tools, "--tools"),
+        "format": (arguments.tools, "--tools"),
+        "tokenizer": (arguments.tools, "--tools"),
+        "template_option": (arguments.tools or hasattr(arguments, "prompt"), "--tools"),
+        "max_characters": (arguments.after, "--after"),
         "quote_unit": (arguments.quote, "--quote"),
         "ban_match": (has_bans, "--ban"),
     }

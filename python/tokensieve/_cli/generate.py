@@ -9,9 +9,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from .._constraints.base import Constraint
 from .._errors import ArgumentError, Refused
 from .._trace import Step, Trace, wording
-from . import constraints, models, prompt_files, sampling
+from . import constraints, models, prompt_files, sampling, structures
 from .inputs import read_prompt
 from .output import (
     NOT_SATISFIED,
@@ -56,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     prompt = read_prompt(arguments)
     sampler = models.load(arguments)
     count = arguments.num_return_sequences
-    display = _Display(arguments)
+    display = _Display(arguments, constraint)
     try:
         if arguments.num_beams is not None:
             results = sampler.beam_search(prompt, constraint, num_return_sequences=count, **options)
@@ -102,10 +103,10 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
 class _Display:
     """Standard output: marked text for a reader, or exact text or JSON for a program."""
 
-    def __init__(self, arguments: argparse.Namespace) -> None:
+    def __init__(self, arguments: argparse.Namespace, constraint: Constraint) -> None:
         from .._trace.terminal import Terminal
 
-        self._arguments = arguments
+        self._arguments, self._constraint = arguments, constraint
         self._terminal = Terminal(arguments.color)
         is_read = sys.stdout.isatty() or arguments.explain or arguments.color == "always"
         self.is_marked = is_read and not arguments.json
@@ -126,7 +127,11 @@ class _Display:
     def finish(self, trace: Trace) -> None:
         self.end_line()
         if self._arguments.json:
-            print(json.dumps(json_fields(trace)))
+            fields = json_fields(trace)
+            if self._arguments.tools and trace.is_complete:
+                message = structures.value_of(trace.text, self._constraint, self._arguments)
+                fields["value"] = json.loads(message)
+            print(json.dumps(fields))
         if self._arguments.explain:
             self._terminal.explain(trace)
         if self.is_marked:

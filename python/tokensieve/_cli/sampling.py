@@ -94,6 +94,8 @@ def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
 
     names = [name for options in _OPTIONS.values() for name, _, _ in options]
     options = given(arguments, *names, "eos_token_id", "stop_strings", "on_dead_end")
+    if arguments.template_option:
+        options["template_options"] = dict(arguments.template_option)
     options["rules"] = [load_rule(name) for name in arguments.rule]
     if processors := arguments.logits_processor:
         options["logits_processor"] = [load_rule(n, flag="--logits-processor") for n in processors]

@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from ..._errors import ArgumentError, TokensieveError
 from ..._files.rows import Row
 from ..._run_records import check_record, digest, locked, write_record
 from ..._trace.wording import counted
-from .. import constraints, models, sampling
+from .. import constraints, models, sampling, structures
 from ..inputs import with_system
 from ..output import NOT_SATISFIED, OK, check_writable, flag, json_fields, say, with_flags
 from .answers import Answers, key_of, own_fields
@@ -72,7 +73,9 @@ def run(arguments: argparse.Namespace) -> int:
                 output.unlink(missing_ok=True)
             write_record(record, settings)
             outcomes = _outcomes(sampler, left, constraint_for, options, arguments)
-            _write(answers, left, outcomes, total=len(jobs), has_schema=bool(arguments.schema))
+            read = partial(structures.value_of, constraint=constraint_for([]), arguments=arguments)
+            has_values = arguments.schema or arguments.tools
+            _write(answers, left, outcomes, total=len(jobs), value_of=read if has_values else None)
     failed = f", of which {answers.failures:,} failed or are unfinished" * bool(answers.failures)
     say(f"{counted(len(jobs), 'row')} in {output}{failed}")
     return NOT_SATISFIED if answers.failures else OK
@@ -140,7 +143,7 @@ def _write(
     outcomes: "Iterator[ts.Result | str]",
     *,
     total: int,
-    has_schema: bool,
+    value_of: Callable[[str], str] | None,
 ) -> None:
     from tqdm.auto import tqdm
 
@@ -151,10 +154,10 @@ def _write(
             answers.append(fields | {"error": outcome})
         elif outcome.finish_reason == "refused":
             answers.append(fields | {"error": outcome.trace.refusal})
-        elif not has_schema:
+        elif value_of is None:
             answers.append(fields | json_fields(outcome.trace))
         elif outcome.is_complete:
-            answers.append(fields | json_fields(outcome.trace), value=outcome.text)
+            answers.append(fields | json_fields(outcome.trace), value=value_of(outcome.text))
         else:
             answers.append(
                 fields | json_fields(outcome.trace) | {"error": "the text is unfinished"}

@@ -16,7 +16,8 @@ SYNTAX = Syntax(
     between=f"{_CLOSING}\n{_OPENING}",
     tails=[_CLOSING],
     replies=[TEXT],
-    stops=["<tool_call>", "</tool_call>"],
+    # A model must not make up a result, either.
+    stops=["<tool_call>", "</tool_call>", "<tool_response", "</tool_response"],
     style={"words": JSON_WORDS, "quotes": "json", "framing": None},
     is_ours=True,
 )
@@ -27,7 +28,7 @@ def instructions(functions: list[Function]) -> str:
     example = _written("the tool's name", '{"an argument": "its value"}')
     return (
         f"You can call these tools:\n{listed}\n\nTo call one, write:\n{example}\n"
-        "The result will come back between <tool_response> and </tool_response>."
+        "You will be given its result. Then answer in a plain sentence."
     )
 
 

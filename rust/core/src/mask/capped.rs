@@ -7,6 +7,7 @@ use super::recipe::Mask;
 use super::{Context, Masker, WIDE};
 use crate::automaton::{Lifted, Term};
 use crate::error::Limited;
+use crate::vocabulary::trie::ROOT;
 
 /// With more tokens than this to check one by one, a walk is quicker.
 const MOST_CHECKED: usize = if cfg!(test) { 40 } else { 12_000 };
@@ -64,7 +65,9 @@ impl Masker {
         if let Some(known) = self.uncapped_masks.get(&term) {
             return Ok(known.clone());
         }
-        let mask = match self.needs_reference(term)? {
+        let mask = match self
+            .needs_reference(term, context.vocabulary.spelling(false).trie.height(ROOT))?
+        {
             true => self.product_mask(context, term)?,
             false => self.union_of_items(context, term, false)?,
         };

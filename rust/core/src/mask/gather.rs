@@ -321,6 +321,15 @@ impl Gathering<'_> {
     fn follow_product(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<()> {
         // Only the first item is alone in the mask, and so can clear tokens.
         let is_alone = node == ROOT && !self.is_of_exits(trie);
+        if is_alone
+            && let Some(tokens) = self.masker.open_tokens(self.context, self.spelling, item)?
+        {
+            let beyond = self.masker.automaton.terms.shortest(item.tail);
+            self.mask.include(&tokens.inside);
+            self.mask.admit(&[], beyond.saturating_add(tokens.inside.farthest));
+            self.agenda.exits.push((tokens.exits.clone(), item.tail));
+            return Ok(());
+        }
         match self.masker.relax(trie, node, item)? {
             Some(relaxed) if is_alone || relaxed.refused.is_empty() => {
                 self.agenda.items.extend(relaxed.items.into_iter().map(|item| (node, item)));

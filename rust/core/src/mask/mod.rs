@@ -9,6 +9,7 @@ mod exclusions;
 mod gather;
 mod havens;
 mod loops;
+mod open_text;
 mod prepare;
 mod recipe;
 mod refusals;
@@ -139,7 +140,7 @@ impl Masker {
         let has_terminals = self.automaton.has_token_terminals(term);
         let mut mask = if self.spellable.is_some() {
             self.spellable_mask(trie, term)?
-        } else if !is_opening && !has_terminals && self.needs_reference(term)? {
+        } else if !is_opening && !has_terminals && self.needs_reference(term, trie.height(ROOT))? {
             match self.capped_mask(context, term)? {
                 Some(mask) => mask,
                 None => self.product_mask(context, term)?,

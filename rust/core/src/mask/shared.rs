@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::closed::Exceptions;
 use super::loops::{LoopKey, LoopTokens, Reach};
+use super::open_text::OpenTokens;
 use super::recipe::{Bits, Mask};
 use crate::expr::ByteSet;
 use crate::sync::{lock, unique_id};
@@ -52,6 +53,8 @@ struct Tables {
     reaches: FxHashMap<LoopKey, Arc<Reach>>,
     /// By the loop, and the bytes by which a token may leave it.
     loops: FxHashMap<(LoopKey, ByteSet), Arc<LoopTokens>>,
+    /// By the id of the tokens' trie, and the shape of what is excluded.
+    open_texts: FxHashMap<(u64, u64), Arc<OpenTokens>>,
     /// By the shapes of a string, and of some texts that are excluded from it.
     exceptions: FxHashMap<[Vec<u64>; 2], Arc<Exceptions>>,
     /// Many states differ only deep in their stack, and come to the same recipe.
@@ -112,6 +115,15 @@ impl SharedMasks {
     ) -> Arc<LoopTokens> {
         self.charge(tokens.bytes());
         lock(&self.tables).loops.entry((key, leaving)).or_insert(tokens.into()).clone()
+    }
+
+    pub(super) fn known_open_text(&self, key: (u64, u64)) -> Option<Arc<OpenTokens>> {
+        lock(&self.tables).open_texts.get(&key).cloned()
+    }
+
+    pub(super) fn keep_open_text(&self, key: (u64, u64), tokens: OpenTokens) -> Arc<OpenTokens> {
+        self.charge(tokens.inside.bytes());
+        lock(&self.tables).open_texts.entry(key).or_insert(tokens.into()).clone()
     }
 
     pub(super) fn known_exceptions(&self, key: &[Vec<u64>; 2]) -> Option<Arc<Exceptions>> {

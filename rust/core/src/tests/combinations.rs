@@ -6,7 +6,7 @@ use super::random::{self, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
 use crate::expr::Exprs;
 use crate::syntax::phrases::{self, Case, Match};
-use crate::syntax::{lark, quote, words};
+use crate::syntax::{after, lark, quote, words};
 use crate::{Constraint, Error, Handle, Matcher, Result};
 
 pub(super) fn phrases(random: &mut Rng) -> Vec<String> {
@@ -16,7 +16,9 @@ pub(super) fn phrases(random: &mut Rng) -> Vec<String> {
 }
 
 pub(super) fn simple(random: &mut Rng) -> Result<Constraint> {
-    match random.usize(..10) {
+    match random.usize(..12) {
+        10 => super::tags::tag(random),
+        11 => super::tags::shuffle(random).0,
         0 => words::compile(
             &phrases(random),
             words::Options { digits: false, punctuation: "(", spaces: true },
@@ -67,7 +69,10 @@ fn combined(random: &mut Rng, depth: u32) -> Result<Constraint> {
         4 => Constraint::sequence(&[&a, &b]),
         5 => Constraint::sequence(&[&b, &a]),
         6 => minus(&a, &b),
-        _ => phrases::after(["<s>", "ab"][random.usize(..2)], &a),
+        _ => {
+            let most = random.bool().then(|| random.u32(..6));
+            after::compile(["<s>", "ab", "aa", "<s>a"][random.usize(..4)], &a, most)
+        }
     }
 }
 

@@ -10,6 +10,7 @@ mod random;
 mod shortcuts;
 mod sides;
 mod strings;
+mod tags;
 
 use crate::Matcher;
 

@@ -7,7 +7,7 @@ use super::{random, seeds};
 use crate::automaton::Term;
 use crate::mask::{Masker, Preparation};
 use crate::syntax::phrases::{Match, ban};
-use crate::syntax::{json_schema, regex};
+use crate::syntax::{json_schema, regex, structural_tag};
 use crate::{Constraint, Engine, Result};
 
 const RUNS: [&str; 7] = ["abcz", "abcz", "ABZ", "0129", " \n\u{A0}", "\"\\,:}_.", "éèжฬ語한😀"];
@@ -84,7 +84,7 @@ fn schema(random: &mut Rng) -> Result<Constraint> {
     }
     let max_whitespace = [None, Some(0), Some(2)][random.usize(..3)];
     let options =
-        json_schema::Options { formats: &[], lenient: false, max_whitespace, max_digits: None };
+        json_schema::Options { max_whitespace, any_order: random.bool(), ..Default::default() };
     Ok(json_schema::compile(&schema.to_string(), &options)?.0)
 }
 
@@ -178,6 +178,20 @@ fn masks_of_schemas_hold_just_the_tokens_that_can_be_read() {
 }
 
 #[test]
+fn masks_of_free_text_hold_just_the_tokens_that_can_be_read() {
+    check(40, |random| {
+        let [end, excluded] = [(); 2].map(|()| format!("_{}", run(random, "ab\"_", 2)));
+        let max_chars = random.bool().then(|| random.usize(..50));
+        let text =
+            serde_json::json!({"type": "any_text", "excludes": [excluded], "max_chars": max_chars});
+        let tag = serde_json::json!({"type": "tag", "begin": "", "content": text, "end": end});
+        let rest = serde_json::json!({"type": "regex", "pattern": pattern(random, 0)});
+        let format = serde_json::json!({"type": "sequence", "elements": [tag, rest]});
+        structural_tag::compile(&serde_json::json!({"format": format}).to_string())
+    });
+}
+
+#[test]
 fn masks_of_bans_hold_just_the_tokens_that_can_be_read() {
     check(30, banned);
 }
@@ -190,12 +204,8 @@ fn masks_of_strings_under_a_ban_hold_just_the_tokens_that_can_be_read() {
             string["maxLength"] = random.usize(1..40).into();
         }
         let formats = &[("clean", &banned(random)?)];
-        let options = json_schema::Options {
-            formats,
-            lenient: false,
-            max_whitespace: Some(0),
-            max_digits: None,
-        };
+        let options =
+            json_schema::Options { formats, max_whitespace: Some(0), ..Default::default() };
         Ok(json_schema::compile(&string.to_string(), &options)?.0)
     });
 }

@@ -6,7 +6,7 @@ use super::combinations::phrases;
 use super::random::{self, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
 use crate::expr::Exprs;
-use crate::syntax::phrases::{Case, Match, after, at_most, ban, choice, require};
+use crate::syntax::phrases::{Case, Match, at_most, ban, choice, require};
 use crate::syntax::{regex, words};
 use crate::{Constraint, Error, Handle, Matcher, Mismatch, Result, Unit};
 
@@ -55,7 +55,7 @@ fn twins(random: &mut Rng, seed: u64) -> Option<(Handle, Handle)> {
                 (["<s>", "ab", "é "][random.usize(..3)], choice(&["ab", "b"]).unwrap());
             let kind = random.usize(..8);
             let [split, whole] = [split, whole].map(|rest| match kind {
-                0 => after(marker, &rest).unwrap(),
+                0 => crate::syntax::after::compile(marker, &rest, None).unwrap(),
                 1 => Constraint::sequence(&[&title, &rest]).unwrap(),
                 _ => rest,
             });

@@ -3,7 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use tokensieve_core::syntax::phrases::Case;
-use tokensieve_core::syntax::{gbnf, json_schema, lark, phrases, prose, regex, words};
+use tokensieve_core::syntax::{
+    after, gbnf, json_schema, lark, phrases, prose, regex, structural_tag, words,
+};
 use tokensieve_core::{Constraint, Engine, Error, Handle, Matcher, Result, TokenTable, Vocabulary};
 
 const END: u32 = 256;
@@ -35,14 +37,23 @@ pub fn lark(input: &[u8]) {
     exercise(lark::Lark { source, start: "start", given_rules: &[] }.compile(), input);
 }
 
+pub fn tag(input: &[u8]) {
+    exercise(structural_tag::compile(&String::from_utf8_lossy(input)), input);
+}
+
 pub fn regex(input: &[u8]) {
     exercise(regex::compile(&String::from_utf8_lossy(input)), input);
 }
 
 pub fn schema(input: &[u8]) {
     let lenient = input.len().is_multiple_of(2);
-    let options =
-        json_schema::Options { formats: &[], lenient, max_whitespace: Some(2), max_digits: None };
+    let options = json_schema::Options {
+        lenient,
+        any_order: input.len() % 4 < 2,
+        closes_objects: input.len() % 8 < 2,
+        max_whitespace: Some(2),
+        ..Default::default()
+    };
     let compiled = json_schema::compile(&String::from_utf8_lossy(input), &options);
     exercise(compiled.map(|(constraint, _)| constraint), input);
 }
@@ -108,17 +119,17 @@ fn sides(choices: &[u8], listed: &[&str], source: &str) -> Result<()> {
         (0..8).filter(|bit| picked >> bit & 1 != 0).map(side).collect::<Result<Vec<_>>>()?;
     let all = Constraint::all_of(&Vec::from_iter(&parts))?;
     let constraint = match kind >> 2 & 7 {
-        0 => phrases::after(["<s>", "a,"][usize::from(more % 2)], &all)?,
+        0 => after::compile(
+            ["<s>", "a,"][usize::from(more % 2)],
+            &all,
+            (more & 2 != 0).then_some(most),
+        )?,
         1 => Constraint::sequence(&[&phrases::choice(&["1", "(a"])?, &all])?,
         2 => {
             let schema = format!(r#"{{"type": "string", "format": "x", "maxLength": {most}}}"#);
             let formats = &[("x", &all)];
-            let options = json_schema::Options {
-                formats,
-                lenient: false,
-                max_whitespace: None,
-                max_digits: None,
-            };
+            let options =
+                json_schema::Options { formats, max_whitespace: None, ..Default::default() };
             json_schema::compile(&schema, &options)?.0
         }
         _ => all,

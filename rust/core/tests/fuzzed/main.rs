@@ -17,6 +17,7 @@ fn replay(target: &str, check: fn(&[u8])) {
 fn kept_inputs_pass_their_checks() {
     replay("gbnf", checks::gbnf);
     replay("lark", checks::lark);
+    replay("tag", checks::tag);
     replay("regex", checks::regex);
     replay("schema", checks::schema);
     replay("matcher", checks::matcher);
