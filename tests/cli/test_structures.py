@@ -29,6 +29,11 @@ def test_the_options_of_a_schema(passes):
     assert passes("--schema schema.json --ban pepsi --all", r'{"a": "x\nPepsi"}') == [False]
 
 
+def test_the_options_of_a_ban(passes):
+    flags = "--ban Shell --ban-case --ban-loose --ban-pattern !!"
+    assert passes(flags, "Shéll", "so!!", "shell") == [False, False, True]
+
+
 def test_after(passes):
     flags = "--regex yes --after => --max-characters 2"
     assert passes(flags, "hm=>yes", "hmm=>yes", "yes") == [True, False, False]

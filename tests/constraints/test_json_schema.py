@@ -377,7 +377,7 @@ def test_the_example_parses_at_every_budget(smol, smol_tokenizer):
 @pytest.mark.parametrize(
     ("schema", "advice"),
     [
-        ({"name": "book", "strict": True, "schema": INTEGER}, 'only the value of "schema"'),
+        ({"name": INTEGER, "schema": INTEGER}, '"properties"'),
         ({"a": {"type": "string"}}, '"properties"'),
         ({"title": '", "type": "', "a": INTEGER}, '"properties"'),
     ],

@@ -142,7 +142,7 @@ def labelled(values):
     return [(exactly(json.dumps(value)), spellings(value)) for value in values]
 
 
-@pytest.mark.parametrize(("seed", "order"), enumerate(["schema"] * 4 + ["any"] * 3))
+@pytest.mark.parametrize(("seed", "order"), [*enumerate(["schema"] * 4 + ["any"] * 3)])
 def test_random_schemas_agree_with_jsonschema(seed, order):
     rng = random.Random(seed)
     values = labelled(SCALARS + [random_value(rng, rng.randint(1, 2)) for _ in range(150)])

@@ -8,6 +8,7 @@ import ipaddress as ip
 import json
 import math
 import pickle
+import re
 import subprocess
 import sys
 import uuid
@@ -173,7 +174,7 @@ def test_an_email_address_parses():
         (Annotated[p.HttpUrl, Field(max_length=30)], "normalised URL"),
         (p.ImportString, "imported"),
         (zoneinfo.ZoneInfo, "time zone"),
-        (p.constr(pattern=r"^\W$"), "outside ASCII"),
+        (p.constr(pattern=re.compile(r"^a\b")), "means to Python"),
         (p.confloat(multiple_of=0.1), "multiple_of=0.1"),
         (dict[p.conint(ge=5), int], "its keys"),
         (Annotated[int, Field(validation_alias=p.AliasPath("a", 0))], "AliasPath"),

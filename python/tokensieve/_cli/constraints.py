@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
         ("--ban", "FILE|PHRASE", "phrases that must not occur: a file of them, or one"),
         ("--ban-file", "FILE", "as --ban, always a file"),
         ("--ban-phrase", "PHRASE", "as --ban, always one phrase"),
+        ("--ban-pattern", "PATTERN", "a regular expression that may match nowhere"),
     ):
         kinds.add_argument(name, action="append", default=[], metavar=metavar, help=help_text)
     kinds.add_argument(
@@ -118,6 +119,11 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
         choices=("word", "sentence", "character"),
         help="what a quotation never cuts in two (default: word)",
     )
+    for name, help_text in (
+        ("--ban-case", "a phrase is banned only in the case in which it was given"),
+        ("--ban-loose", "also with other accents, in look-alike letters, or with emphasis inside"),
+    ):
+        details.add_argument(name, action="store_true", default=None, help=help_text)
     details.add_argument(
         "--ban-match",
         choices=("start", "word", "anywhere"),
@@ -246,8 +252,14 @@ def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Cons
         yield _required(items, arguments)
     if sentences := prose.build_if_any(arguments):
         yield sentences
-    if phrases := _banned_phrases(arguments):
-        yield ts.Ban(phrases, match=arguments.ban_match or "start")
+    if (phrases := _banned_phrases(arguments)) or arguments.ban_pattern:
+        yield ts.Ban(
+            phrases,
+            match=arguments.ban_match or "start",
+            case_sensitive=bool(arguments.ban_case),
+            loose=bool(arguments.ban_loose),
+            patterns=arguments.ban_pattern,
+        )
 
 
 def _required(items: list[Any], arguments: argparse.Namespace) -> "ts.Require":
@@ -302,6 +314,8 @@ def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> N
         "template_option": (arguments.tools or hasattr(arguments, "prompt"), "--tools"),
         "max_characters": (arguments.after, "--after"),
         "quote_unit": (arguments.quote, "--quote"),
+        "ban_case": (has_bans, "--ban"),
+        "ban_loose": (has_bans, "--ban"),
         "ban_match": (has_bans, "--ban"),
     }
     for name in given(arguments, *needs):

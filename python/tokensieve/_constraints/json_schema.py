@@ -1,6 +1,7 @@
 """JSON that is valid under a schema."""
 
 import contextlib
+import json
 import pickle
 import re
 import warnings
@@ -15,7 +16,7 @@ from .._errors import ArgumentError, ArgumentTypeError, ConstraintError, in_cont
 from .._files.faults import naming_file
 from .._files.text import read_text
 from .base import Constraint, checked_names, checked_text, if_set, sides
-from .json_schema_root import remark_on_root
+from .json_schema_root import unwrapped
 from .json_text import as_json, loaded
 from .partial_json import closed
 
@@ -76,10 +77,11 @@ class JsonSchema(Constraint, kind="json_schema"):
                 strings=None if strings is None else instance(strings, Constraint, "strings"),
             ),
         }
+        remark = None
         if isinstance(schema, str):
-            source = checked_text(schema, "the schema")
+            source, remark = unwrapped(schema, checked_text(schema, "the schema"))
         elif isinstance(schema, dict | bool | Mapping):
-            source = as_json(schema)
+            source, remark = unwrapped(schema, as_json(schema))
         else:
             self._model = schema
             source, given = self._read_model(given, options)
@@ -102,8 +104,12 @@ class JsonSchema(Constraint, kind="json_schema"):
             return native
 
         self._build(compile_, schema=source, formats=given, **options)
-        if self._model is None and (remark := remark_on_root(schema, source)):
-            self._warnings.append(remark)
+        self._warnings += filter(None, [remark])
+        self._warnings += (
+            f"no string has the format {name!r}, so its constraint in formats= is not enforced"
+            for name in given
+            if not _has_format(source, name)
+        )
         for warning in self.warnings:
             warnings.warn(warning, stacklevel=2)
 
@@ -197,7 +203,11 @@ class JsonSchema(Constraint, kind="json_schema"):
     ) -> tuple[str, dict[str, Constraint]]:
         """The model's schema, and `formats` with one more for each string that needs one."""
         model = self._model
-        if not (isinstance(model, type) or get_origin(model) or hasattr(model, "validate_json")):
+        # A TypeAdapter, a NewType and an alias each have one of these.
+        is_like_type = any(
+            hasattr(model, n) for n in ("validate_json", "__supertype__", "__value__")
+        )
+        if not (isinstance(model, type) or get_origin(model) or is_like_type):
             hint = ": use from_file" if isinstance(model, PathLike) else ""
             raise ArgumentTypeError(
                 f"schema must be a dict, JSON text or a type, not {type(model).__name__}{hint}"
@@ -213,7 +223,13 @@ class JsonSchema(Constraint, kind="json_schema"):
             ) from None
 
         def formats_of(outer: dict[str, Any]) -> dict[str, Constraint]:
-            found = formats | annotated
+            found, own_source = formats | annotated, as_json(outer)
+            # What the user gave stays at the top, where an unused name gets its warning.
+            found = {
+                name: constraint
+                for name, constraint in found.items()
+                if _has_format(own_source, name) or (outer is schema and name in formats)
+            }
             for name, inner in embedded(outer).items():
                 source, inner_formats = as_json(inner), formats_of(inner)
                 try:
@@ -239,6 +255,11 @@ class JsonSchema(Constraint, kind="json_schema"):
         if _FILE_NAME.fullmatch(source):
             return with_hint(error, "\n", "To read a JSON file, use JsonSchema.from_file(path)")
         return error
+
+
+def _has_format(source: str, name: str) -> bool:
+    spellings = (re.escape(json.dumps(name, ensure_ascii=is_ascii)) for is_ascii in (True, False))
+    return bool(re.search(rf'"format"\s*:\s*(?:{"|".join(spellings)})', source))
 
 
 def _bans_in(strings: Constraint) -> _core.Constraint | None:

@@ -22,17 +22,41 @@ class Ban(Constraint, kind="ban"):
     """Any text without these phrases, in any case and spacing.
 
     `match="start"` bans a phrase that begins at a word's start, whatever follows. `"word"` needs
-    both of its edges, and `"anywhere"` neither.
+    both of its edges, and `"anywhere"` neither. With `case_sensitive`, only the given case is
+    banned. `loose` also bans a phrase with accents added or dropped, in wide or look-alike letters,
+    or with invisible characters or Markdown emphasis inside. `patterns` are regexes that may match
+    nowhere.
     """
 
     _finder: _core.PhraseFinder | None = None
     _in_json: _core.Constraint | None = None
 
-    def __init__(self, phrases: Iterable[str], *, match: _Match = "start") -> None:
-        listed = checked_texts(phrases, "phrases")
-        checked_text(match, "match")
+    def __init__(
+        self,
+        phrases: Iterable[str],
+        *,
+        match: _Match = "start",
+        case_sensitive: bool = False,
+        loose: bool = False,
+        patterns: Iterable[str] = (),
+    ) -> None:
+        listed, patterns = checked_texts(phrases, "phrases"), checked_texts(patterns, "patterns")
+        self._options = {
+            "phrases": _with_accents(listed),
+            "mode": checked_text(match, "match"),
+            "case_sensitive": instance(case_sensitive, bool, "case_sensitive"),
+            "loose": instance(loose, bool, "loose"),
+            "patterns": patterns,
+        }
         self._build(
-            lambda: _core.Constraint.ban(_with_accents(listed), match), phrases=listed, match=match
+            lambda: _core.Constraint.ban(self._options),
+            phrases=listed,
+            match=match,
+            **if_set(
+                case_sensitive=case_sensitive or None,
+                loose=loose or None,
+                patterns=patterns or None,
+            ),
         )
 
     @classmethod
@@ -41,13 +65,18 @@ class Ban(Constraint, kind="ban"):
         path: str | PathLike[str],
         *,
         match: _Match = "start",
+        case_sensitive: bool = False,
+        loose: bool = False,
+        patterns: Iterable[str] = (),
         column: str | int | None = None,
         encoding: str | None = None,
     ) -> Self:
         """Read the phrases from a list or a table. `column` is a header, or a number from 1."""
         phrases = read_entries(path, column=column, encoding=encoding, phrases=True)
         with naming_file(path):
-            return cls(phrases, match=match)
+            return cls(
+                phrases, match=match, case_sensitive=case_sensitive, loose=loose, patterns=patterns
+            )
 
     @property
     def phrases(self) -> tuple[str, ...]:
@@ -55,16 +84,15 @@ class Ban(Constraint, kind="ban"):
         return tuple(self._arguments["phrases"])
 
     def find(self, text: str) -> list[Found]:
-        """Every banned phrase in `text`, from the left. Of two that overlap, the first is given."""
+        """All that is banned in `text`, from the left. Of two that overlap, the first is given."""
         checked_text(text, "the text", is_constraint=False)
         if self._finder is None:
-            self._finder = _core.PhraseFinder(_with_accents(self.phrases), self._arguments["match"])
+            self._finder = _core.PhraseFinder(self._options)
         return found_in(text, self._finder.find(text))
 
     def _unescaped(self) -> _core.Constraint:
         if self._in_json is None:
-            phrases, match = _with_accents(self.phrases), self._arguments["match"]
-            self._in_json = _core.Constraint.ban_unescaped(phrases, match)
+            self._in_json = _core.Constraint.ban_unescaped(self._options)
         return self._in_json
 
 

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use tokensieve_core as core;
 use tokensieve_core::syntax::{
-    after, gbnf, json_schema, lark, phrases, prose, quote, regex, structural_tag, words,
+    after, ban, gbnf, json_schema, lark, phrases, prose, quote, regex, structural_tag, words,
 };
 
 use crate::calls::{call, long_call};
@@ -31,6 +31,25 @@ struct SchemaOptions {
     closes_objects: bool,
     strings: Option<Py<Constraint>>,
     ban: Option<Py<Constraint>>,
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct BanOptions {
+    phrases: Vec<PyBackedStr>,
+    mode: PyBackedStr,
+    case_sensitive: bool,
+    loose: bool,
+    patterns: Vec<PyBackedStr>,
+}
+
+impl BanOptions {
+    fn read(&self) -> PyResult<ban::Ban<'_>> {
+        let [phrases, patterns] =
+            [&self.phrases, &self.patterns].map(|texts| texts.iter().map(|text| &**text).collect());
+        let (mode, case) = (match_of(&self.mode)?, case_of(self.case_sensitive));
+        Ok(ban::Ban { phrases, mode, case, is_loose: self.loose, patterns })
+    }
 }
 
 fn build(
@@ -129,15 +148,15 @@ impl Constraint {
     }
 
     #[staticmethod]
-    fn ban(py: Python<'_>, phrases: Vec<PyBackedStr>, mode: &str) -> PyResult<Self> {
-        let mode = match_of(mode)?;
-        build(py, || phrases::ban(&phrases, mode))
+    fn ban(py: Python<'_>, ban: BanOptions) -> PyResult<Self> {
+        let ban = ban.read()?;
+        build(py, || ban.compile())
     }
 
     #[staticmethod]
-    fn ban_unescaped(py: Python<'_>, phrases: Vec<PyBackedStr>, mode: &str) -> PyResult<Self> {
-        let mode = match_of(mode)?;
-        build(py, || phrases::ban_unescaped(&phrases, mode))
+    fn ban_unescaped(py: Python<'_>, ban: BanOptions) -> PyResult<Self> {
+        let ban = ban.read()?;
+        build(py, || ban.compile_unescaped())
     }
 
     /// The place of each word of `text`, in bytes, and whether this word list allows it.
@@ -265,14 +284,14 @@ impl Constraint {
 }
 
 #[pyclass(frozen, module = "tokensieve._core")]
-pub struct PhraseFinder(phrases::Finder);
+pub struct PhraseFinder(ban::Finder);
 
 #[pymethods]
 impl PhraseFinder {
     #[new]
-    fn new(py: Python<'_>, phrases: Vec<PyBackedStr>, mode: &str) -> PyResult<Self> {
-        let mode = match_of(mode)?;
-        long_call(py, || phrases::Finder::new(&phrases, mode)).map(PhraseFinder)
+    fn new(py: Python<'_>, ban: BanOptions) -> PyResult<Self> {
+        let ban = ban.read()?;
+        long_call(py, || ban::Finder::new(&ban)).map(PhraseFinder)
     }
 
     /// The places of the phrases in `text`, in bytes.

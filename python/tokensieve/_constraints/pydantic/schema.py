@@ -4,18 +4,19 @@ Pydantic's own JSON Schema is looser than its validation. This module imports Py
 itself imported only when a type is given.
 """
 
+import json
 import math
-import re
 from collections.abc import Callable, Collection, Iterator
 from enum import Enum
 from typing import Any, cast
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import PydanticOmit, SchemaValidator, ValidationError
 
-from ..._errors import ConstraintError
+from ..._errors import ConstraintError, in_context
 from ..base import Constraint
-from . import strings
+from . import patterns, strings
 
 Schema = dict[str, Any]
 
@@ -48,8 +49,10 @@ _CHECKS = {
     "iana_tz": "the name of a time zone",
     "val_func": "a predicate",
 }
-# These classes are ASCII in JSON Schema and Unicode in Pydantic, so their complements are wider.
-_WIDER_CLASS = re.compile(r"\\[DWbB]|\[\^[^\]]*\\[dw]")
+_LENGTHS = {
+    "min_length": {"string": "minLength", "array": "minItems", "object": "minProperties"},
+    "max_length": {"string": "maxLength", "array": "maxItems", "object": "maxProperties"},
+}
 
 
 def narrowed(
@@ -111,6 +114,7 @@ class _Generator(GenerateJsonSchema):
         super().__init__(**options)
         self._given, self._remarks, self._annotated = formats, remarks, annotated
         self._embedded_count = 0
+        self._hidden: set[int] = set()
         self._field_names: dict[int, str] = {}
         # What `generate_inner` is in the midst of.
         self._place, self._owner = "the value", ""
@@ -132,16 +136,22 @@ class _Generator(GenerateJsonSchema):
             target = self._resolved(result)
             self._narrow_format(target, schema)
             self._restate_constraints(target)
+            if kind not in ("str", "bytes"):
+                self._restate_lengths(result)
+                self._restate_lengths(target)
             self._narrow_function(target, schema)
             self._narrow_aliases(target, fields)
+            self._narrow_hidden(target, fields)
             return result
+        except PydanticOmit:
+            self._hidden.add(id(schema))
+            raise
         finally:
             self._place, self._owner, self._core_config = outer
 
     def constrained(self, result: Schema, constraint: Constraint) -> Schema:
         """`result`, whose strings must satisfy the `constraint` that annotates it."""
-        options = map(self._resolved, self._resolved(result).get("anyOf", [result]))
-        if all(option.get("type", "string") != "string" for option in options):
+        if "string" not in self._types_of(result):
             hint = "annotate the strings themselves, as in list[Annotated[str, ...]]"
             raise ConstraintError(
                 f"{self._place} has a constraint but is not a string: {hint}",
@@ -199,6 +209,40 @@ class _Generator(GenerateJsonSchema):
             else:
                 self._remark(f"{name}={value}")
 
+    def _restate_lengths(self, result: Schema) -> None:
+        """There it also writes one type's keyword for a length, whatever types the value has."""
+        types = self._types_of(result)
+        for name, keywords in _LENGTHS.items():
+            for stated in (name, *keywords.values()):
+                if stated not in result or types <= {k for k in keywords if keywords[k] == stated}:
+                    continue
+                length = result.pop(stated)
+                for kind in types & keywords.keys():
+                    _add(result, keywords[kind], length)
+                # Pydantic raises a TypeError on a value that has no length.
+                if types - {*keywords, "null"}:
+                    _add(result, "type", [*keywords, "null"])
+
+    def _types_of(self, result: Schema) -> set[str]:
+        result = self._resolved(result)
+        if "anyOf" in result:
+            return {kind for option in result["anyOf"] for kind in self._types_of(option)}
+        kinds = result.get("type", ["string", "array", "object", "number"])
+        return {kinds} if isinstance(kinds, str) else set(kinds)
+
+    def _narrow_hidden(self, result: Schema, fields: dict[str, Schema]) -> None:
+        """Pydantic still reads a field that the schema leaves out, so it can't be an extra key."""
+        properties = result.get("properties")
+        for name, field in fields.items() if properties is not None else ():
+            if id(field) in self._hidden and field.get("init", True):
+                if field.get("required", field["schema"]["type"] != "default"):
+                    raise ConstraintError(
+                        f"{self._field_names[id(field)]} is required, but hidden from the schema",
+                        kind="unsupported",
+                    )
+                if field.get("validation_alias") is None:
+                    result["properties"].setdefault(name, False)
+
     def _narrow_function(self, result: Schema, schema: Schema) -> None:
         name = _validator(schema)
         # `Field(max_length=...)` measures a URL after Pydantic has added slashes and escapes.
@@ -241,14 +285,52 @@ class _Generator(GenerateJsonSchema):
 
     def str_schema(self, schema: Any) -> Schema:
         result = super().str_schema(schema)
-        if _WIDER_CLASS.search(result.get("pattern", "").replace("\\\\", "")):
-            self._remark(r"what the pattern's \d, \w or \b means outside ASCII")
+        if "pattern" in schema and not patterns.is_shared(schema["pattern"]):
+            result = self._in_own_dialect(result, schema)
         if r"\s" in result.get("pattern", "").lower():
             _match(result, strings.AGREED_SPACES)
         strips = schema.get("strip_whitespace", self._core_config.get("str_strip_whitespace"))
         if strips and (result.get("minLength") or "pattern" in result):
             _match(result, strings.STRIPPED)
         return _match(result, strings.ASCII) if schema.get("ascii_only") else result
+
+    def _in_own_dialect(self, result: Schema, schema: Schema) -> Schema:
+        pattern = schema["pattern"]
+        engine = schema.get("regex_engine", self._core_config.get("regex_engine"))
+        try:
+            if not isinstance(pattern, str) or engine == "python-re":
+                return {**result, "pattern": patterns.from_python(pattern)}
+            del result["pattern"]
+            return self.constrained(result, patterns.found_by_rust(pattern))
+        except ConstraintError as error:
+            raise in_context(error, f"the pattern of {self._place}") from None
+        except patterns.UntranslatableError:
+            self._remark("what the pattern means to Python")
+            return result
+
+    def enum_schema(self, schema: Any) -> Schema:
+        return self._readable(super().enum_schema(schema), schema)
+
+    def literal_schema(self, schema: Any) -> Schema:
+        return self._readable(super().literal_schema(schema), schema)
+
+    def _readable(self, result: Schema, schema: Any) -> Schema:
+        """Pydantic lists some values that it can't read from JSON, such as a tuple in an enum."""
+        validator = SchemaValidator({key: schema[key] for key in schema.keys() - {"serialization"}})
+
+        def is_read(value: object) -> bool:
+            try:
+                validator.validate_json(json.dumps(value))
+            except ValidationError:
+                return False
+            return True
+
+        listed = result["enum"] if "enum" in result else [result["const"]]
+        if not (read := list(filter(is_read, listed))):
+            raise ConstraintError(
+                f"{self._place}: Pydantic can read none of its values from JSON", kind="unsupported"
+            )
+        return result if len(read) == len(listed) else {**result, "enum": read}
 
     def bytes_schema(self, schema: Any) -> Schema:
         result = super().bytes_schema(schema)

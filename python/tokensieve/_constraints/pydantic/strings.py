@@ -37,8 +37,8 @@ ASCII = r"[\x00-\x7f]*"
 HEX_BYTES = f"({_HEX}{{2}})*"
 # Pydantic strips U+0085 too, which ECMA-262 does not count as a space.
 STRIPPED = r"([^\s\x85]([\s\S]*[^\s\x85])?)?"
-# Without the two characters on which Pydantic's \s and ECMA-262's differ.
-AGREED_SPACES = r"[^\x85\uFEFF]*"
+# Without the characters on which the \s of Rust, Python and ECMA-262 differ.
+AGREED_SPACES = r"[^\x1c-\x1f\x85\uFEFF]*"
 # email-validator wants a dot in the domain, and refuses the names set aside for special use.
 _ORDINARY = r"(?!.*\.(arpa|invalid|local|localhost|onion|test)>?$)"
 _ADDRESS = rf"[A-Za-z0-9_%+'-]+(\.[A-Za-z0-9_%+'-]+)*@({_LABEL}\.)+[a-z]{{2,}}"

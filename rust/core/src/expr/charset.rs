@@ -98,6 +98,10 @@ impl CharSet {
         self.edited(|class| class.intersect(&other.to_class()))
     }
 
+    pub fn union(&self, other: &Self) -> Self {
+        self.edited(|class| class.union(&other.to_class()))
+    }
+
     pub fn minus(&self, other: &Self) -> Self {
         self.edited(|class| class.difference(&other.to_class()))
     }

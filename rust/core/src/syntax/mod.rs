@@ -1,6 +1,7 @@
 //! The front ends: a source goes in, and a [`Constraint`](crate::constraint::Constraint) comes out.
 
 pub mod after;
+pub mod ban;
 mod document;
 mod free_text;
 pub mod gbnf;

@@ -1,18 +1,16 @@
 //! Constraints on the phrases in a text: bans, requirements and choices.
 
-use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
 use super::APOSTROPHES;
-use super::json_schema::however_escaped;
+use super::ban::Ban;
 use crate::constraint::{Constraint, Form};
 use crate::error::limits;
 use crate::error::{Kind, Result};
 use crate::expr::{CharSet, ExprId, Exprs};
 use crate::joint::{self, Counter, Mark, Role, Unit, WORD_CHARS};
-use crate::sync::pace;
 
 /// Which edges of a word a phrase must stand at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,7 +20,7 @@ pub enum Match {
     Anywhere,
 }
 
-static WHITESPACE: LazyLock<CharSet> = LazyLock::new(|| CharSet::of_pattern(r"\s"));
+pub(super) static WHITESPACE: LazyLock<CharSet> = LazyLock::new(|| CharSet::of_pattern(r"\s"));
 
 /// Whether a phrase must be written in the case in which it was given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,33 +30,39 @@ pub enum Case {
 }
 
 /// A phrase in any spacing, and whether each of its ends needs a word's edge.
-struct Phrase {
-    parts: Vec<ExprId>,
-    edges: (bool, bool),
+pub(super) struct Phrase {
+    pub parts: Vec<ExprId>,
+    pub edges: (bool, bool),
 }
 
 /// Writes one character out of a set.
-type Spell = fn(&mut Exprs, &CharSet) -> ExprId;
+pub(super) type Spell = fn(&mut Exprs, &CharSet) -> ExprId;
 
-struct Builder {
-    exprs: Exprs,
-    any_text: ExprId,
+pub(super) fn as_itself(exprs: &mut Exprs, set: &CharSet) -> ExprId {
+    exprs.class(set.clone())
+}
+
+pub(super) struct Builder {
+    pub exprs: Exprs,
+    pub any_text: ExprId,
     /// The same, as it stands before a phrase.
-    leading_text: ExprId,
-    spell: Spell,
+    pub leading_text: ExprId,
+    pub spell: Spell,
     /// A character that is no part of a word.
     edge: ExprId,
     spaces: ExprId,
-    case: Case,
+    pub case: Case,
+    /// Groups of characters that count as one.
+    pub alike: Vec<&'static [char]>,
     folded: FxHashMap<char, ExprId>,
 }
 
 impl Builder {
     fn new(mode: Match, case: Case) -> Self {
-        Self::spelling(mode, case, |exprs, set| exprs.class(set.clone()))
+        Self::spelling(mode, case, as_itself)
     }
 
-    fn spelling(mode: Match, case: Case, spell: Spell) -> Self {
+    pub fn spelling(mode: Match, case: Case, spell: Spell) -> Self {
         let mut exprs = Exprs::default();
         let space = spell(&mut exprs, &WHITESPACE);
         let edge = if mode == Match::Anywhere {
@@ -75,11 +79,12 @@ impl Builder {
             spaces: exprs.plus(space),
             exprs,
             case,
+            alike: vec![&APOSTROPHES],
             folded: FxHashMap::default(),
         }
     }
 
-    fn phrases(&mut self, phrases: &[impl AsRef<str>], mode: Match) -> Result<Vec<Phrase>> {
+    pub fn phrases(&mut self, phrases: &[impl AsRef<str>], mode: Match) -> Result<Vec<Phrase>> {
         super::check_size(
             "list of phrases",
             phrases.iter().map(|phrase| phrase.as_ref().len() + 1).sum(),
@@ -104,19 +109,20 @@ impl Builder {
         Some(Phrase { parts, edges: (left, mode == Match::Word && WORD_CHARS.contains(last)) })
     }
 
+    /// The characters that count as `c`.
+    pub fn spellings(&self, c: char) -> CharSet {
+        match self.alike.iter().find(|group| group.contains(&c)) {
+            Some(group) => group.iter().copied().collect(),
+            None if self.case == Case::Exact => CharSet::single(c),
+            None => CharSet::single(c).in_any_case(),
+        }
+    }
+
     fn character(&mut self, c: char) -> ExprId {
-        *self.folded.entry(c).or_insert_with(|| {
-            let is_apostrophe = APOSTROPHES.contains(&c);
-            (self.spell)(
-                &mut self.exprs,
-                &if is_apostrophe {
-                    CharSet::from_iter(APOSTROPHES)
-                } else if self.case == Case::Exact {
-                    CharSet::single(c)
-                } else {
-                    CharSet::single(c).in_any_case()
-                },
-            )
+        self.folded.get(&c).copied().unwrap_or_else(|| {
+            let spellings = self.spellings(c);
+            let spelt = (self.spell)(&mut self.exprs, &spellings);
+            *self.folded.entry(c).or_insert(spelt)
         })
     }
 
@@ -133,7 +139,7 @@ impl Builder {
     }
 
     /// The texts in which one of `phrases` occurs.
-    fn containing(&mut self, phrases: Vec<Phrase>) -> ExprId {
+    pub fn containing(&mut self, phrases: Vec<Phrase>) -> ExprId {
         let mut by_left_edge = [Vec::new(), Vec::new()];
         for Phrase { mut parts, edges: (left, right) } in phrases {
             parts.push(self.after(right));
@@ -172,75 +178,12 @@ impl Builder {
         exprs.define(after_phrase, ways);
         (exprs, text)
     }
-
-    fn ban(mut self, phrases: &[impl AsRef<str>], mode: Match) -> Result<Constraint> {
-        let phrases = self.phrases(phrases, mode)?;
-        let removed = self.containing(phrases);
-        let root = self.exprs.minus(self.any_text, removed);
-        Constraint::new(self.exprs, root)
-    }
 }
 
-/// Any text without these phrases.
+/// Any text without these phrases, in any case.
 pub fn ban(phrases: &[impl AsRef<str>], mode: Match) -> Result<Constraint> {
-    Builder::new(mode, Case::Any).ban(phrases, mode)
-}
-
-/// Any text that is without these phrases once the escapes of JSON are undone.
-pub fn ban_unescaped(phrases: &[impl AsRef<str>], mode: Match) -> Result<Constraint> {
-    let mut builder = Builder::spelling(mode, Case::Any, however_escaped);
-    // Stepping over each escape whole tells `\n` from `\\n`.
-    let exprs = &mut builder.exprs;
-    let escape = [exprs.char('\\'), exprs.class(CharSet::any())];
-    let units = [exprs.class(CharSet::single('\\').negated()), exprs.seq(escape)];
-    let unit = exprs.alt(units);
-    builder.leading_text = exprs.star(unit);
-    builder.ban(phrases, mode)
-}
-
-/// Finds the phrases of a ban in any number of texts.
-#[derive(Debug)]
-pub struct Finder(Arc<Form>);
-
-impl Finder {
-    pub fn new(phrases: &[impl AsRef<str>], mode: Match) -> Result<Self> {
-        let mut builder = Builder::new(Match::Anywhere, Case::Any);
-        let mut by_edges = [(); 4].map(|()| Vec::new());
-        for Phrase { parts, edges: (left, right) } in builder.phrases(phrases, mode)? {
-            by_edges[usize::from(left) + 2 * usize::from(right)].push(parts);
-        }
-        let roots = by_edges.map(|sequences| builder.exprs.prefix_tree(sequences));
-        Form::new(builder.exprs.into(), roots.into()).map(Finder)
-    }
-
-    /// The places of the phrases in `text`, in bytes: from the left, the longest first, and no two
-    /// of which overlap.
-    pub fn find(&self, text: &str) -> Result<Vec<Range<usize>>> {
-        let (mut automaton, roots) = (self.0.borrow_reader(), &self.0.plain.roots);
-        let is_word = |c: Option<char>| c.is_some_and(|c| WORD_CHARS.contains(c));
-        let mut found: Vec<Range<usize>> = Vec::new();
-        for (count, (start, _)) in text.char_indices().enumerate() {
-            pace(count);
-            if found.last().is_some_and(|last| start < last.end) {
-                continue;
-            }
-            automaton.begin_step();
-            let (is_in_word, mut longest) = (is_word(text[..start].chars().next_back()), None);
-            for (edges, &root) in
-                roots.iter().enumerate().filter(|(edges, _)| edges & 1 == 0 || !is_in_word)
-            {
-                let ends = automaton.accepted_lengths(root, &text.as_bytes()[start..])?;
-                let ends = ends.into_iter().map(|length| start + length);
-                longest = longest.max(
-                    ends.filter(|&end| edges & 2 == 0 || !is_word(text[end..].chars().next()))
-                        .max(),
-                );
-            }
-            found.extend(longest.map(|end| start..end));
-        }
-        self.0.return_reader(automaton);
-        Ok(found)
-    }
+    let phrases = phrases.iter().map(AsRef::as_ref).collect();
+    Ban { phrases, mode, case: Case::Any, is_loose: false, patterns: Vec::new() }.compile()
 }
 
 /// Any text in which some phrase of each item occurs, as whole words.

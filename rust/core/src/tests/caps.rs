@@ -25,6 +25,8 @@ fn masks_under_a_cap_allow_just_the_beginnings_of_its_texts() {
         let cap = format!("r0 ::= [{}]{{{least},{most}}}", String::from_iter(CHARS));
         let mut parts = vec![random::grammar(&cap).unwrap()];
         parts.extend((0..random.usize(1..=3)).filter_map(|_| simple(random).ok()));
+        // The list of texts knows no special tokens.
+        parts.retain(|part| !part.whole().unwrap().has_terminals());
         let is_member = |text: &&String| parts.iter().all(|part| part.matches(text).unwrap());
         let members: Vec<_> = texts.iter().filter(is_member).map(String::as_bytes).collect();
         let all = match Constraint::joined(&Vec::from_iter(&parts), Exprs::and) {

@@ -1,5 +1,7 @@
 //! Reads a schema: the keywords that apply other schemas to the same value.
 
+use std::borrow::Cow;
+
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -9,11 +11,21 @@ use super::{Draft, Outcome, Refusal};
 use crate::syntax::document::{At, Json};
 
 impl<'a> Schemas<'a> {
-    /// The keywords of `schema` that count: before 2019, a `$ref` hides its siblings.
-    pub fn keywords(&self, schema: At) -> &'a [At] {
+    /// The keywords of `schema` that count in its draft.
+    pub fn keywords(&self, schema: At) -> Cow<'a, [At]> {
+        let (document, keywords) = (self.document, self.unhidden(schema));
+        let is_own = |&keyword: &At| !self.draft.lacks(document.key(keyword));
+        if keywords.iter().all(is_own) {
+            keywords.into()
+        } else {
+            keywords.iter().copied().filter(is_own).collect()
+        }
+    }
+
+    fn unhidden(&self, schema: At) -> &'a [At] {
         let keywords = self.document.children(schema);
         let is_reference =
-            |&keyword: &At| self.draft < Draft::Current && self.document.key(keyword) == "$ref";
+            |&keyword: &At| self.draft.is_old() && self.document.key(keyword) == "$ref";
         keywords.iter().position(is_reference).map_or(keywords, |index| &keywords[index..=index])
     }
 
@@ -26,7 +38,7 @@ impl<'a> Schemas<'a> {
     pub fn applied_in_place(&mut self, schema: At) -> Vec<SchemaId> {
         let document = self.document;
         let (mut places, mut operands) = (Vec::new(), Vec::new());
-        for &keyword in self.keywords(schema) {
+        for &keyword in &*self.keywords(schema) {
             match document.key(keyword) {
                 "$ref" => places.extend(self.target(keyword)),
                 "allOf" => {
@@ -52,6 +64,11 @@ impl<'a> Schemas<'a> {
 
     pub fn read(&mut self, schema: At, keywords: &[At]) -> Outcome<Shapes<'a>> {
         let document = self.document;
+        for &keyword in
+            self.unhidden(schema).iter().filter(|&&at| self.draft.lacks(document.key(at)))
+        {
+            self.dropped.insert(keyword, "is no keyword of the draft that $schema names".into());
+        }
         let mut shapes = self.read_assertions(keywords)?;
         // Working outwards from `properties` leaves names in the order in which they are written.
         let own =

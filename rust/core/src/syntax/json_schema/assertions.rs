@@ -10,7 +10,7 @@ use super::shape::{
     Arrays, Bound, Count, Numbers, Objects, Property, Rule, Shape, Shapes, Step, Strings, Tally,
     Undeclared,
 };
-use super::{Draft, Outcome, Refusal};
+use super::{Outcome, Refusal};
 use crate::error::limits;
 use crate::syntax::document::{At, Json};
 
@@ -199,15 +199,7 @@ impl<'a> Schemas<'a> {
                 if !arrays.prefix.is_empty() {
                     return Err(Refusal::invalid("is a second list of items"));
                 }
-                // Older drafts apply `items` from the first item on.
-                let older = self
-                    .sibling(keyword, "items")
-                    .filter(|&at| self.draft < Draft::Current && !is_list(at));
-                let each = older.map_or(Ok(SchemaId::ANY), |at| self.source(at))?;
-                let items = self
-                    .list(keyword)?
-                    .iter()
-                    .map(|&at| self.source(at).map(|item| self.both(item, each)));
+                let items = self.list(keyword)?.iter().map(|&at| self.source(at));
                 arrays.prefix = items.collect::<Outcome<_>>()?;
             }
             "additionalItems" if self.sibling(keyword, "items").is_some_and(is_list) => {
@@ -323,7 +315,9 @@ impl<'a> Schemas<'a> {
 /// The values of keywords, each checked for its type.
 impl<'a> Schemas<'a> {
     fn sibling(&self, keyword: At, name: &str) -> Option<At> {
-        self.document.member(self.document.parent(keyword)?, name)
+        self.document
+            .member(self.document.parent(keyword)?, name)
+            .filter(|_| !self.draft.lacks(name))
     }
 
     pub fn text(&self, at: At) -> Outcome<&'a str> {

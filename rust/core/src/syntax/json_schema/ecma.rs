@@ -68,6 +68,8 @@ impl Reader<'_> {
     /// Translates up to the end, or up to a `)` that closes nothing.
     fn until_closing(&mut self) -> Result<String, String> {
         let (mut out, mut depth) = (String::new(), 0);
+        // For each open group, whether `.` takes line ends in it.
+        let mut dot_all = vec![false];
         self.has_choice = false;
         while !(depth == 0 && self.rest.starts_with(')'))
             && let Some(c) = self.next()
@@ -76,14 +78,19 @@ impl Reader<'_> {
                 '\\' if self.eat("b") => out.push_str(r"(?-u:\b)"),
                 '\\' if self.eat("B") => out.push_str(r"(?-u:\B)"),
                 // Not ECMA-262, but schemas made from Python and Ruby have them.
-                '\\' if self.eat("A") => out.push('^'),
-                '\\' if self.eat("z") || self.eat("Z") => out.push('$'),
+                '\\' if self.eat("A") => out.push_str(r"\A"),
+                '\\' if self.eat("z") || self.eat("Z") => out.push_str(r"\z"),
                 '\\' => match self.escape()? {
                     Atom::Char(code) => out.push_str(&bracketed(&range(code, code), false)),
                     Atom::Class(class) => out.push_str(&class),
                 },
                 '[' => out.push_str(&self.class()?),
+                '.' if dot_all.last() == Some(&true) => out.push('.'),
                 '.' => out.push_str(DOT),
+                '(' | ')' => {
+                    self.follow_flags(c, &mut dot_all);
+                    out.push(c);
+                }
                 '{' if !self.is_at_count() => out.push_str(r"\{"),
                 _ => out.push(c),
             }
@@ -93,11 +100,24 @@ impl Reader<'_> {
         Ok(out)
     }
 
+    /// `bracket` has just been read. Flags that open no group hold for the rest of the outer one.
+    fn follow_flags(&self, bracket: char, dot_all: &mut Vec<bool>) {
+        let outer = dot_all.pop().unwrap_or_default();
+        if bracket == ')' {
+            return;
+        }
+        let rest = self.rest.strip_prefix('?').unwrap_or_default();
+        let (flags, rest) = rest.split_at(rest.find(|c| !"imsxuUR-".contains(c)).unwrap_or(0));
+        let inner = flags.find('s').map_or(outer, |at| !flags[..at].contains('-'));
+        dot_all.extend([if rest.starts_with(')') { inner } else { outer }, inner]);
+    }
+
+    /// Python's `{,n}` is a count too, though ECMA-262 would read it as text.
     fn is_at_count(&self) -> bool {
         let is_digit = |c: char| c.is_ascii_digit();
         let rest = self.rest.trim_start_matches(is_digit);
         let rest = rest.strip_prefix(',').unwrap_or(rest).trim_start_matches(is_digit);
-        self.rest.starts_with(is_digit) && rest.starts_with('}')
+        !self.rest.starts_with('}') && rest.starts_with('}')
     }
 
     fn class(&mut self) -> Result<String, String> {

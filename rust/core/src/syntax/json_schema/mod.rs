@@ -8,6 +8,7 @@ mod applicators;
 mod assertions;
 mod decimal;
 mod difference;
+mod drafts;
 mod ecma;
 mod formats;
 mod intersection;
@@ -25,6 +26,7 @@ use crate::constraint::Constraint;
 use crate::error::limits;
 use crate::error::{Error, Fault, Kind, Result};
 use crate::expr::{ExprId, Exprs};
+use drafts::Draft;
 use schemas::Schemas;
 use style::Style;
 use write::Writer;
@@ -115,30 +117,6 @@ pub(super) fn why_empty(source: &str, options: &Options) -> Fault {
     let document = Document::parse(source, "schema").expect("it was parsed before");
     let schemas = Schemas::new(&document, Draft::of(&document), options);
     unsatisfiable::explain(Writer::new(schemas, &Style::default(), Exprs::default()))
-}
-
-/// The drafts, as far as they differ on the same keyword.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Draft {
-    Three,
-    Four,
-    SixOrSeven,
-    Current,
-}
-
-impl Draft {
-    fn of(document: &Document) -> Self {
-        let uri = document
-            .member(At::ROOT, "$schema")
-            .and_then(|at| document.text(at))
-            .unwrap_or_default();
-        match uri.split('/').find_map(|segment| segment.strip_prefix("draft-0")) {
-            Some("3") => Draft::Three,
-            Some("4") => Draft::Four,
-            Some("6" | "7") => Draft::SixOrSeven,
-            _ => Draft::Current,
-        }
-    }
 }
 
 type Outcome<T> = Result<T, Refusal>;

@@ -1,10 +1,14 @@
 //! Finds what a `$ref` points to, within the document alone.
 
+use iri_string::types::{UriAbsoluteStr, UriReferenceStr};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use rustc_hash::FxHashMap;
 
 use super::Draft;
 use crate::syntax::document::{At, Document, Json, printable};
 
+/// The address of a document that gives none.
+const UNNAMED: &str = "unnamed:/";
 /// Keywords whose values are data, where `$id` means nothing.
 const DATA: [&str; 4] = ["enum", "const", "default", "examples"];
 /// Keywords whose members' names are the user's own.
@@ -54,13 +58,13 @@ impl<'a> References<'a> {
     /// The target of `reference`, which stands in the schema `from`.
     pub fn resolve(&mut self, from: At, reference: &str) -> Result<At, String> {
         let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let fragment = percent_decoded(fragment);
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
         let document = self.document;
         let mut resource =
             document.ancestry(from).find(|&at| self.address(at).is_some()).unwrap_or(At::ROOT);
         if !address.is_empty() {
             let known = self.identified();
-            let uri = joined(known.uris.get(&resource).map_or("", String::as_str), address);
+            let uri = joined(known.uris.get(&resource).map_or(UNNAMED, String::as_str), address);
             resource = *known.by_uri.get(&uri).ok_or_else(|| {
                 format!(
                     "points to {}, outside this schema; remote references are never fetched",
@@ -97,9 +101,8 @@ impl<'a> References<'a> {
         let Json::Object(_) = self.document[schema] else { return None };
         let id = self.member(schema, if self.draft == Draft::Four { "id" } else { "$id" })?;
         // Older drafts ignore all that is beside `$ref`. The root's id still names the document.
-        let is_ignored = self.draft < Draft::Current
-            && schema != At::ROOT
-            && self.member(schema, "$ref").is_some();
+        let is_ignored =
+            self.draft.is_old() && schema != At::ROOT && self.member(schema, "$ref").is_some();
         self.document.text(id).filter(|_| !is_ignored)
     }
 
@@ -129,7 +132,8 @@ impl<'a> References<'a> {
         let mut under_unknown_keys = Vec::new();
         while let Some((at, mut resource)) = pending.pop().or_else(|| under_unknown_keys.pop()) {
             if let Some(address) = self.address(at).or((at == At::ROOT).then_some("")) {
-                let uri = joined(known.uris.get(&resource).map_or("", String::as_str), address);
+                let uri =
+                    joined(known.uris.get(&resource).map_or(UNNAMED, String::as_str), address);
                 known.by_uri.entry(uri.clone()).or_insert(at);
                 known.uris.insert(at, uri);
                 resource = at;
@@ -155,39 +159,23 @@ impl<'a> References<'a> {
     }
 }
 
-/// `reference` read relative to `base`, as in RFC 3986.
+/// `reference` read relative to `base`, as in RFC 3986. What is no URI even once it is escaped
+/// stands for itself.
 fn joined(base: &str, reference: &str) -> String {
-    if reference.split('/').next().is_some_and(|first| first.contains(':')) {
-        return reference.into();
+    const UNSAFE: &AsciiSet = &CONTROLS
+        .add(b' ')
+        .add(b'"')
+        .add(b'<')
+        .add(b'>')
+        .add(b'\\')
+        .add(b'^')
+        .add(b'`')
+        .add(b'{')
+        .add(b'|')
+        .add(b'}');
+    let escaped = utf8_percent_encode(reference, UNSAFE).to_string();
+    match (UriAbsoluteStr::new(base), UriReferenceStr::new(&escaped)) {
+        (Ok(base), Ok(reference)) => reference.resolve_against(base).to_string(),
+        _ => escaped,
     }
-    if reference.starts_with("//") {
-        return format!("{}{reference}", base.split("//").next().unwrap_or_default());
-    }
-    let mut segments: Vec<&str> = base.split('/').collect();
-    let origin = if base.contains("://") { 3 } else { 0 };
-    segments.truncate(if reference.starts_with('/') {
-        origin
-    } else {
-        origin.max(segments.len() - 1)
-    });
-    for segment in reference.split('/') {
-        match segment {
-            "" | "." => {}
-            ".." => segments.truncate(origin.max(segments.len().saturating_sub(1))),
-            _ => segments.push(segment),
-        }
-    }
-    segments.join("/")
-}
-
-fn percent_decoded(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
-    for piece in pieces {
-        match piece.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
-            Some(byte) => bytes.extend([byte].into_iter().chain(piece[2..].bytes())),
-            None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -69,7 +69,7 @@ pub(super) struct Schemas<'a> {
     pub references: References<'a>,
     /// The shapes of `ANY`.
     pub everything: Shapes<'a>,
-    /// For each keyword that a lenient reading dropped, why.
+    /// For each keyword that was dropped, why.
     pub dropped: IndexMap<At, String, FxBuildHasher>,
     formulas: IndexSet<Formula, FxBuildHasher>,
     progress: Vec<Progress<'a>>,
@@ -260,7 +260,7 @@ impl<'a> Schemas<'a> {
     fn reduce(&mut self, id: SchemaId) -> Outcome<Shapes<'a>> {
         self.spend(1)?;
         match self.formula(id).clone() {
-            Formula::Source(at) => self.read(at, self.keywords(at)),
+            Formula::Source(at) => self.read(at, &self.keywords(at)),
             Formula::BesidesOneOf(at) => {
                 let mut keywords = self.keywords(at).to_vec();
                 keywords.retain(|&keyword| self.document.key(keyword) != "oneOf");

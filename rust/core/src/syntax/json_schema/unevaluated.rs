@@ -84,7 +84,7 @@ impl<'a> Schemas<'a> {
         let (mut keywords, mut done) = (Vec::new(), 0);
         while let Some(&schema) = schemas.get_index(done) {
             done += 1;
-            for &keyword in self.keywords(schema) {
+            for &keyword in &*self.keywords(schema) {
                 self.spend(1)?;
                 match self.document.key(keyword) {
                     "$ref" => schemas.extend([self.target(keyword)?]),

@@ -45,7 +45,7 @@ fn innermost_cause(writer: &mut Writer) -> Option<(At, bool)> {
 fn needed_parts(schemas: &mut Schemas, schema: At) -> Vec<At> {
     let document = schemas.document;
     let mut parts = Vec::new();
-    for &keyword in schemas.keywords(schema) {
+    for &keyword in &*schemas.keywords(schema) {
         match document.key(keyword) {
             "$ref" => parts.extend(schemas.target(keyword)),
             "allOf" | "prefixItems" => parts.extend(document.children(keyword)),

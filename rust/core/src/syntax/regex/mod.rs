@@ -1,6 +1,8 @@
-//! Regular expressions in the dialect of Rust's `regex`.
+//! Regular expressions in the dialect of Rust's `regex`, with Python's spellings too.
 
 mod assertions;
+mod possessive;
+mod spellings;
 
 use regex_syntax::ast::{self, Ast, ClassSetItem, RepetitionKind, RepetitionRange};
 use regex_syntax::hir::translate::Translator;
@@ -10,6 +12,7 @@ use crate::constraint::Constraint;
 use crate::error::limits;
 use crate::error::{Kind, Result};
 use crate::expr::{CharSet, ExprId, Exprs};
+use spellings::Edits;
 
 /// The texts that `pattern` matches from their first character to their last.
 pub fn compile(pattern: &str) -> Result<Constraint> {
@@ -32,12 +35,48 @@ impl Fault {
     fn new(kind: Kind, message: impl ToString, span: &ast::Span) -> Self {
         Fault { kind, message: message.to_string(), offset: span.start.offset }
     }
+
+    fn before(self, edits: &Edits) -> Self {
+        Fault { offset: edits.origin(self.offset), ..self }
+    }
 }
 
 /// The parser bounds the nesting, so the result is safe to recurse on.
 pub(super) fn parse(pattern: &str) -> Result<Hir, Fault> {
-    let mut parser = ast::parse::ParserBuilder::new().nest_limit(limits::PATTERN_DEPTH).build();
-    let ast = parser.parse(pattern).map_err(|error| match error.kind() {
+    let mut edits = Edits::for_python(pattern);
+    translate(&edits.apply(pattern)).map_err(|fault| fault.before(&edits))
+}
+
+fn translate(pattern: &str) -> Result<Hir, Fault> {
+    let translated = |pattern: &str, ast: &Ast| {
+        let hir = Translator::new().translate(pattern, ast);
+        hir.map_err(|e| Fault::new(Kind::Syntax, e.kind(), e.span()))
+    };
+    let ast = syntax_tree(pattern, limits::PATTERN_DEPTH)?;
+    ast::visit(&ast, SizeCheck::default())?;
+    let mut edits = Edits::for_translation(&ast);
+    if edits.is_empty() {
+        return translated(pattern, &ast);
+    }
+    // The edits put one more group around a class.
+    let edited = edits.apply(pattern);
+    let hir =
+        syntax_tree(&edited, limits::PATTERN_DEPTH + 1).and_then(|ast| translated(&edited, &ast));
+    let hir = hir.map_err(|fault| fault.before(&edits))?;
+    possessive::check(&hir).map_err(|offset| Fault {
+        kind: Kind::Unsupported,
+        message: "a possessive quantifier is supported only where it has nothing to give back; \
+                  to repeat a repeat, put that in a group"
+            .into(),
+        offset,
+    })?;
+    Ok(hir)
+}
+
+fn syntax_tree(pattern: &str, depth: u32) -> Result<Ast, Fault> {
+    let mut parser =
+        ast::parse::ParserBuilder::new().nest_limit(depth).empty_min_range(true).build();
+    parser.parse(pattern).map_err(|error| match error.kind() {
         ast::ErrorKind::UnsupportedLookAround => Fault::new(
             Kind::Unsupported,
             "look-around (lookahead and lookbehind) is not supported",
@@ -48,11 +87,7 @@ pub(super) fn parse(pattern: &str) -> Result<Hir, Fault> {
         }
         kind @ ast::ErrorKind::NestLimitExceeded(_) => Fault::new(Kind::Limit, kind, error.span()),
         kind => Fault::new(Kind::Syntax, kind, error.span()),
-    })?;
-    ast::visit(&ast, SizeCheck::default())?;
-    Translator::new()
-        .translate(pattern, &ast)
-        .map_err(|e| Fault::new(Kind::Syntax, e.kind(), e.span()))
+    })
 }
 
 /// Applies the limits while places are still known, and before any class is spelt out.
