@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 import tokensieve as ts
@@ -132,6 +133,23 @@ class TestCheck:
         Path("words.csv").write_text("en,fr\ncat,chat\nlike,aimer\nfig,figue\ndog,chien\n")
         words = ("--words", "words.csv", "--column", "en", "--inflect", "--digits")
         assert cli("check", text, *words, "--ban", "dog", "--require", "figs")[0] == status
+
+    def test_where_and_sheet_go_to_the_files_that_they_fit(self, cli):
+        book = openpyxl.Workbook()
+        book.active.append(["tea"])
+        sheet = book.create_sheet("Levels")
+        for row in ["word", "level"], ["cat", "A1"], ["fig", "A2"], ["dog", "A2"], ["quay", "B2"]:
+            sheet.append(row)
+        book.save("words.xlsx")
+        Path("ban.txt").write_text("dog\n")
+        rows = ("words.xlsx", "--sheet", "Levels", "--where", "level=A1,A2")
+        for text, status in ("cat fig", 0), ("quay", 1), ("dog", 1), ("tea", 1):
+            assert cli("check", text, "--words", *rows, "--ban", "ban.txt")[0] == status
+        assert [cli("check", text, "--ban", *rows)[0] for text in ("fig", "quay")] == [1, 0]
+        assert "--sheet 'Levels'" in cli("check", "a", "--words", "words.xlsx")[2]
+        assert "does nothing" in cli("check", "a", "--ban", "ban.txt", "--sheet", "1")[2]
+        assert "does nothing" in cli("check", "a", "--ban", "dog", "--where", "level=A1")[2]
+        assert "COLUMN=VALUE" in cli("check", "a", "--ban", "ban.txt", "--where", "A1")[2]
 
     def test_ban_takes_a_file_or_a_phrase(self, cli):
         Path("rivals").write_text("Pepsi\nBurger King\n")

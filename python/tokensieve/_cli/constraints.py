@@ -15,7 +15,7 @@ from .._errors import ArgumentError, ConstraintError
 from .._files.faults import naming_file
 from .._files.text import read_text
 from .._files.word_files import read_entries
-from . import prose
+from . import prose, word_files
 from .inputs import given, names_a_file
 from .output import flag, say
 
@@ -88,6 +88,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
     details.add_argument(
         "--column", type=_column, help="the column of a word or ban table: a name, or 1, 2, ..."
     )
+    word_files.add_arguments(details)
     details.add_argument("--encoding", help="of the files that are read (default: detected)")
     details.add_argument("--root", metavar="RULE", help="the grammar's start rule (default: root)")
     details.add_argument("--start", metavar="RULE", help="the same for --lark (default: start)")
@@ -188,7 +189,8 @@ def _extra_words(arguments: argparse.Namespace) -> list[str]:
 
 
 def _extra_file(path: str, arguments: argparse.Namespace) -> list[str]:
-    read = functools.partial(read_entries, path, encoding=arguments.encoding)
+    options = word_files.options(arguments, path)
+    read = functools.partial(read_entries, path, encoding=arguments.encoding, **options)
     try:
         return read(column=arguments.column)
     except ConstraintError:
@@ -203,6 +205,7 @@ def _extra_file(path: str, arguments: argparse.Namespace) -> list[str]:
 def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Constraint]":
     for path in arguments.words:
         options = given(arguments, "column", "encoding", "inflect", "digits", "punctuation")
+        options |= word_files.options(arguments, path)
         yield ts.Words.from_file(path, extra=extra, spaces=not arguments.no_spaces, **options)
     for path in arguments.grammar:
         grammar = ts.Grammar.from_file(path, **given(arguments, "root", "encoding"))
@@ -251,7 +254,8 @@ def _banned_phrases(arguments: argparse.Namespace) -> list[str]:
         else:
             phrases.append(value)
     for path in paths:
-        phrases += read_entries(path, phrases=True, **given(arguments, "column", "encoding"))
+        options = given(arguments, "column", "encoding") | word_files.options(arguments, path)
+        phrases += read_entries(path, phrases=True, **options)
     return phrases
 
 
@@ -270,6 +274,8 @@ def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> N
         "digits": (has_words, "--words or --english"),
         "punctuation": (has_words, "--words or --english"),
         "column": (arguments.words or arguments.extra_file or has_bans, "--words or --ban"),
+        "where": (word_files.filtered(arguments), "--words or a file of --ban"),
+        "sheet": (word_files.workbooks(arguments), "an .xlsx file of words or bans"),
         "root": (arguments.grammar, "--grammar"),
         "start": (arguments.lark, "--lark"),
         "lenient": (arguments.schema, "--schema"),

@@ -9,7 +9,10 @@ from typing import Any
 from .._errors import ArgumentError
 from .._files.text import MAX_FILE_BYTES, decode_text
 
-_FILE_ENDINGS = (".txt", ".csv", ".tsv", ".md", ".lst", ".list", ".json", ".xlsx")
+_FILE_ENDINGS = (
+    *(".txt", ".csv", ".tsv", ".md", ".lst", ".list"),
+    *(".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".xlsx"),
+)
 
 
 def names_a_file(value: str) -> bool:

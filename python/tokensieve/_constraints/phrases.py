@@ -9,7 +9,7 @@ from .. import _core
 from .._arguments import instance, integer
 from .._errors import ConstraintError
 from .._files.faults import naming_file
-from .._files.word_files import read_entries
+from .._files.word_files import Where, read_entries
 from .base import Constraint, checked_text, checked_texts, parsed
 from .english import phrase_forms
 from .found import Found, found_in
@@ -41,10 +41,14 @@ class Ban(Constraint, kind="ban"):
         *,
         match: _Match = "start",
         column: str | int | None = None,
+        where: Where | None = None,
+        sheet: str | int | None = None,
         encoding: str | None = None,
     ) -> Self:
-        """Read the phrases from a list or a table. `column` is a header, or a number from 1."""
-        phrases = read_entries(path, column=column, encoding=encoding, phrases=True)
+        """Read the phrases from a list or a table, with the options of `Words.from_file`."""
+        phrases = read_entries(
+            path, column=column, where=where, sheet=sheet, encoding=encoding, phrases=True
+        )
         with naming_file(path):
             return cls(phrases, match=match)
 

@@ -8,7 +8,7 @@ from typing import Self
 from .. import _core
 from .._arguments import instance, integer
 from .._files.faults import naming_file
-from .._files.word_files import read_entries
+from .._files.word_files import Where, read_entries
 from .base import Constraint, are_ascii, checked_text, checked_texts
 from .english import commonest, with_inflections
 from .found import Found, found_in
@@ -77,6 +77,8 @@ class Words(Constraint, kind="words"):
         *,
         extra: Iterable[str] = (),
         column: str | int | None = None,
+        where: Where | None = None,
+        sheet: str | int | None = None,
         encoding: str | None = None,
         inflect: bool = False,
         digits: bool = False,
@@ -85,11 +87,13 @@ class Words(Constraint, kind="words"):
     ) -> Self:
         """Read the words from a list or a table, and add those in `extra`.
 
-        `column` is a header, or a number from 1.
+        `column` and a workbook's `sheet` are names, or numbers from 1. `where` keeps the rows that
+        have one of its values in each of its columns: `{"level": ["A1", "A2"]}`.
         """
         if added := checked_texts(extra, "extra"):
             Words(added)  # A fault in these is not the file's.
-        words = dict.fromkeys([*read_entries(path, column=column, encoding=encoding), *added])
+        listed = read_entries(path, column=column, where=where, sheet=sheet, encoding=encoding)
+        words = dict.fromkeys([*listed, *added])
         with naming_file(path):
             return cls(
                 words, inflect=inflect, digits=digits, punctuation=punctuation, spaces=spaces

@@ -64,7 +64,7 @@ def read_text(path: str | os.PathLike[str], *, encoding: str | None = None) -> s
     Without `encoding`, the file may be UTF-8, UTF-16, UTF-32 or, where nothing suggests another
     code page, Windows-1252.
     """
-    return decode_text(_read_bytes(path), path, encoding=encoding)
+    return decode_text(read_bytes(path), path, encoding=encoding)
 
 
 def decode_text(data: bytes, path: str | os.PathLike[str], *, encoding: str | None = None) -> str:
@@ -92,7 +92,7 @@ def _check_encoding(encoding: str) -> None:
         raise ArgumentError(f"{encoding!r} is not a known text encoding") from None
 
 
-def _read_bytes(path: str | os.PathLike[str]) -> bytes:
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
     if not isinstance(path, str | os.PathLike):
         raise ArgumentTypeError(f"path must be a string or a Path, not {type(path).__name__}")
     name = os.fsdecode(path)

@@ -2,15 +2,17 @@
 
 import re
 
-from .word_tables import LineError, quote
+from .table import LineError, quote
 
 _WRAPPED = re.compile(r"\*\*(.+)\*\*|`(.+)`|'(.+)'|‘(.+)’|“(.+)”|_(.+)_")
-# Footnote marks, a dictionary's sense numbers, and a sentence's end. "km²" and "¿qué?" have none.
-_MARKS = re.compile(r"^[*†‡]+ ?(?=\w)|(?<=[\w.)]) ?[*†‡]+$|(?<=\w\w)(?<![ckm]m)[¹²³⁴]$")
+# Footnote marks, sense numbers, counts, and a sentence's end. "km²" and "¿qué?" have none.
+_MARKS = re.compile(
+    r"^[*†‡]+ ?(?=\w)|(?<=[\w.)]) ?[*†‡]+$|(?<=\w\w)(?<![ckm]m)[¹²³⁴]$|(?<=[a-z]{2})/\d{2,}$"
+)
 _SENTENCE_END = re.compile(r"(?<=\w)(?:[!?…]+|\.{3})$")
 _OPTIONAL_WORD = re.compile(r"^\([^()]+\) ")
 _BRACKETS = re.compile(r"([^()]*)\((-?[^\W\d_]+)\)(.*)")
-_SLASH = re.compile(r"(?<=[^\W\d]) ?/ ?(?=-?[^\W\d])")
+_SLASH = re.compile(r"(?<=[^\W\d]|\.) ?/ ?(?=-?[^\W\d])")
 _MAX_BRACKETS = 3
 _BESIDE_A_OR_I = ("an", "the", "one", "to", "me", "we", "he")
 
