@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._errors import ArgumentError, ArgumentTypeError
+from .._vocabulary import of_mistral
 from .options import id_sequence
 
 Prompt = str | Sequence[Mapping[str, Any]] | Sequence[int]
@@ -13,7 +14,9 @@ def encode(
     prompt: Prompt, tokenizer: Any, *, chat: bool, template_options: Mapping[str, Any]
 ) -> tuple[tuple[int, ...], str]:
     """The prompt's ids, and the text that a trace shows for it."""
-    has_template = bool(getattr(tokenizer, "chat_template", None))
+    has_template = bool(getattr(tokenizer, "chat_template", None)) or of_mistral.recognises(
+        tokenizer
+    )
     is_ids = isinstance(prompt, list | tuple) and prompt and not isinstance(prompt[0], Mapping)
     if template_options and (is_ids or not (chat and has_template)):
         name = next(iter(template_options))
@@ -51,13 +54,16 @@ def encode(
 
 
 def _chat_ids(messages: list[Any], tokenizer: Any, options: Mapping[str, Any]) -> tuple[int, ...]:
+    # Mistral's control tokens have no spelling that `encode` reads.
+    gives_ids = of_mistral.recognises(tokenizer)
+    form = {"tokenize": True, "return_dict": False} if gives_ids else {"tokenize": False}
     try:
-        text = tokenizer.apply_chat_template(
-            messages, tokenize=False, add_generation_prompt=True, **options
+        chat = tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, **form, **options
         )
     except Exception as error:  # A template is a program, and raises what it likes.
         raise ArgumentError(f"the chat template refused the prompt: {error}") from error
-    return _text_ids(text, tokenizer, add_special_tokens=False)
+    return tuple(chat) if gives_ids else _text_ids(chat, tokenizer, add_special_tokens=False)
 
 
 def _text_ids(text: str, tokenizer: Any, *, add_special_tokens: bool) -> tuple[int, ...]:

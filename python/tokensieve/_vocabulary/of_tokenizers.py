@@ -1,7 +1,7 @@
-"""Reads a bare `tokenizers.Tokenizer`."""
+"""Reads a bare `Tokenizer` of tokenizers before 1.0."""
 
 import json
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
 from .. import _core
@@ -19,26 +19,29 @@ def state(backend: Any) -> Hashable:
     return backend.get_vocab_size(with_added_tokens=False), flags, repr(backend.decoder)
 
 
-def read(backend: Any) -> Reading:
+def read(backend: Any, silent: Collection[int] = ()) -> Reading:
+    """`silent` are added tokens that are not flagged as special, and yet are no text."""
     added = backend.get_added_tokens_decoder()
+    special = frozenset(i for i, token in added.items() if token.special or i in silent)
+    listed = [{"id": i, "content": t.content, "special": i in special} for i, t in added.items()]
     # The JSON has an added token as it was given, but the decoder sees it normalised.
-    pieces = {i: backend.id_to_token(i) for i, token in added.items() if not token.special}
+    pieces = {i: backend.id_to_token(i) for i in added if i not in special}
     try:
-        serialized = _without_merges(backend, added) or backend.to_str()
+        described = _without_merges(backend) or json.loads(backend.to_str())
     except Exception as error:  # tokenizers raises the bare class for a part written in Python
         raise VocabularyError(f"this tokenizer can't be read exactly: {error}") from None
     return Reading(
-        _core.TokenTable.from_huggingface(serialized, pieces),
+        _core.TokenTable.from_huggingface(json.dumps(described | {"added_tokens": listed}), pieces),
         end_tokens=[
             i for i, token in added.items() if token.special and token.content in END_NAMES
         ],
-        special_tokens=frozenset(i for i, token in added.items() if token.special),
+        special_tokens=special,
         decode=lambda tokenizer, ids: tokenizer.decode(ids),
         added_tokens=list(pieces),
     )
 
 
-def _without_merges(backend: Any, added: dict[int, Any]) -> str | None:
+def _without_merges(backend: Any) -> dict[str, Any] | None:
     """The JSON of a BPE tokenizer, less the merges that take most of the time to write."""
     model, decoder = backend.model, backend.decoder
     if type(model).__name__ != "BPE" or decoder is None:
@@ -46,12 +49,7 @@ def _without_merges(backend: Any, added: dict[int, Any]) -> str | None:
     pieces = list(map(model.id_to_token, range(backend.get_vocab_size(with_added_tokens=False))))
     if None in pieces:
         return None  # Its ids have gaps.
-    needed = {
+    return {
         "model": {"vocab": pieces, "unk_token": model.unk_token},
         "decoder": json.loads(decoder.__getstate__()),
-        "added_tokens": [
-            {"id": i, "content": token.content, "special": token.special}
-            for i, token in added.items()
-        ],
     }
-    return json.dumps(needed)

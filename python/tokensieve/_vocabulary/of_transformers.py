@@ -18,11 +18,19 @@ def state(tokenizer: Any) -> Hashable:
 
 
 def read(tokenizer: Any) -> Reading:
-    reading = of_tokenizers.read(_backend(tokenizer))
-    reading.decode = lambda outer, ids: outer.decode(ids, clean_up_tokenization_spaces=False)
+    backend = _backend(tokenizer)
+    # Whisper's timestamps are plain added tokens, which its `decode` leaves out.
+    added = [i for i, token in backend.get_added_tokens_decoder().items() if not token.special]
+    reading = of_tokenizers.read(backend, {i for i in added if not _decode(tokenizer, [i, i])})
+    reading.decode = _decode
     if tokenizer.eos_token_id is not None:
         reading.end_tokens = [tokenizer.eos_token_id]
     return reading
+
+
+def _decode(tokenizer: Any, ids: list[int]) -> str:
+    text: str = tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+    return text
 
 
 def _backend(tokenizer: Any) -> Any:

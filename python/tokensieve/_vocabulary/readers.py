@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import Any, Protocol
 
 from .._errors import ArgumentTypeError
-from . import of_tiktoken, of_tokenizers, of_transformers
+from . import of_mistral, of_tiktoken, of_tokenizers, of_tokenizers_1, of_transformers
 from .reading import Reading
 
 
@@ -20,7 +20,13 @@ class _Reader(Protocol):
     def read(self, tokenizer: Any, /) -> Reading: ...
 
 
-_READERS: tuple[_Reader, ...] = (of_tiktoken, of_transformers, of_tokenizers)
+_READERS: tuple[_Reader, ...] = (
+    of_tiktoken,
+    of_mistral,
+    of_transformers,
+    of_tokenizers_1,
+    of_tokenizers,
+)
 
 # By the tokenizer's id, since not all are hashable: its state when read, and the reading.
 _readings: dict[int, tuple[Hashable, Reading]] = {}
@@ -47,6 +53,6 @@ def _reader(tokenizer: Any) -> _Reader:
         if reader.recognises(tokenizer):
             return reader
     raise ArgumentTypeError(
-        "expected a tokenizer of transformers, tokenizers or tiktoken, "
+        "expected a tokenizer of transformers, tokenizers, tiktoken or mistral-common, "
         f"not {type(tokenizer).__name__}"
     )

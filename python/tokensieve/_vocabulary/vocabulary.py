@@ -58,7 +58,7 @@ class Vocabulary:
         size: int | None = None,
         eos_token_ids: int | Iterable[int] | None = None,
     ) -> Self:
-        """Read a tokenizer of transformers, tokenizers or tiktoken. Asking again costs nothing.
+        """Read a tokenizer of transformers, tokenizers, tiktoken or mistral-common, only once.
 
         `size` is the width of the model's logits, where that is not the tokenizer's.
         """
