@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
+import transformers
+
 from .._arguments import token_ids
 from .._errors import ArgumentError
 
@@ -29,6 +31,8 @@ class Call:
     has_drafts: bool = False
     candidates: int = _SAMPLED_CANDIDATES
     """How many of a row's best tokens the loop may pick from."""
+    hides_infinity: bool = False
+    """Whether a removed token comes with the least float, as under `remove_invalid_values`."""
 
 
 def enclosing_generate(processor: object) -> dict[str, Any] | None:
@@ -49,6 +53,15 @@ def enclosing_generate(processor: object) -> dict[str, Any] | None:
     return listing or other
 
 
+def forces_first_token(variables: dict[str, Any]) -> bool:
+    """Whether a row of one id goes on with a token that is set, such as NLLB's language."""
+    return _runs(variables, transformers.ForcedBOSTokenLogitsProcessor)
+
+
+def _runs(variables: dict[str, Any], kind: type) -> bool:
+    return any(isinstance(processor, kind) for processor in variables[MARKER])
+
+
 def describe(variables: dict[str, Any], processor: object) -> Call:
     config, mode = variables.get("generation_config"), variables.get("generation_mode_kwargs", {})
     if config is None:
@@ -57,6 +70,11 @@ def describe(variables: dict[str, Any], processor: object) -> Call:
         raise ArgumentError(
             "an assistant model with a tokenizer of its own can't be constrained: use one that "
             "shares the model's tokenizer, or prompt_lookup_num_tokens"
+        )
+    if _runs(variables, transformers.WhisperTimeStampLogitsProcessor):
+        raise ArgumentError(
+            "a text with timestamps can't be constrained: pass return_timestamps=False, and at "
+            "most 30 seconds of sound"
         )
     ends = () if config.eos_token_id is None else token_ids(config.eos_token_id, "eos_token_id")
     beams = config.num_beams or 1
@@ -73,4 +91,5 @@ def describe(variables: dict[str, Any], processor: object) -> Call:
         has_beams=beams > 1,
         has_drafts=variables.get("generation_mode") == "assisted_generation",
         candidates=candidates,
+        hides_infinity=_runs(variables, transformers.InfNanRemoveLogitsProcessor),
     )

@@ -43,6 +43,8 @@ class Generation:
     def step(self, generated: list[bytes], scores: torch.Tensor) -> torch.Tensor:
         rows = self.batch.follow(generated)
         bitmask = self.batch.bitmask()
+        if self._call.hides_infinity:
+            scores = scores.masked_fill(scores == torch.finfo(scores.dtype).min, -torch.inf)
         masked, starved = masked_copy(scores, bitmask)
         for number in starved + [number for number, row in enumerate(rows) if row.is_dead]:
             reopen(masked[number], bitmask[number])

@@ -13,7 +13,7 @@ from .._decoding.ahead import start_preparing, stop_preparing
 from .._decoding.batch import Ids
 from .._decoding.rules import Rule
 from .._errors import ArgumentError, ArgumentTypeError
-from .call import MARKER, Call, describe, enclosing_generate
+from .call import MARKER, Call, describe, enclosing_generate, forces_first_token
 from .generation import Generation
 from .settings import Settings
 
@@ -75,15 +75,27 @@ class LogitsProcessor(transformers.LogitsProcessor):
         variables = enclosing_generate(self)
         if variables is None:
             generation, generated = self._continue_own_loop(ids, width)
+        elif self._is_before_the_text(variables, ids):
+            return scores.clone()  # type: ignore[return-value]
         else:
             generation = self._continue_generate(variables, ids, width)
             generated = generation.batch.generated(ids)
         return generation.step(generated, scores)  # type: ignore[return-value]
 
+    def _is_before_the_text(self, variables: dict[str, Any], ids: Ids) -> bool:
+        """A token that the model is forced to begin with belongs to the prompt."""
+        if ids.shape[1] != 1 or not forces_first_token(variables):
+            return False
+        # After `inputs_embeds` alone, the row's one id is text already.
+        generation = self._in_generate.get(id(variables[MARKER]))
+        return generation is None or generation.batch.prompt_length > 1
+
     def _continue_generate(self, variables: dict[str, Any], ids: Ids, width: int) -> Generation:
         marker = variables[MARKER]
         generation = self._in_generate.get(id(marker))
         if generation is None:
+            if self._next_prompt_length == 1 and forces_first_token(variables):
+                self._next_prompt_length = 2
             generation = self._begin(describe(variables, self), ids, width)
             self._in_generate[id(marker)] = generation
             weakref.finalize(marker, self._in_generate.pop, id(marker), None)
