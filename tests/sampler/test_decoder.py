@@ -220,3 +220,19 @@ def test_memory_at_2000_tokens_is_the_cache_and_a_fixed_window(kind):
     list(stream)
     assert len(stream.result.token_ids) == 2000
     assert stream.result.backtracks > 0
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_the_cache_is_dropped_where_long_rope_switches(beams):
+    window = {"original_max_position_embeddings": len(PROMPT) + 5}
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [6.0] * 4}
+    model = tiny_model(max_position_embeddings=64, rope_scaling=rope | window)
+    decoder = CachingDecoder(model, PROMPT)
+    for length in 1, 4, 5, 6, 7, 5, 6, 3, 9, 10, 8, 2:
+        rows = [tuple(range(beam, beam + length)) for beam in range(beams)]
+        logits = decoder.logits(rows, Counts())
+        torch.testing.assert_close(logits, fresh_logits(model, rows), atol=5e-4, rtol=1e-3)
+    # A branch that leaves the cached row inside the window, and ends outside it.
+    for row in tuple(range(9)), (0, *range(20, 28)):
+        logits = decoder.logits([row], Counts())
+        torch.testing.assert_close(logits, fresh_logits(model, [row]), atol=5e-4, rtol=1e-3)

@@ -70,6 +70,7 @@ class CachingDecoder(Decoder):
         super().__init__(model, prompt)
         self._parameters = inspect.signature(unwrapped(model).forward).parameters
         self._may_rewind = may_rewind
+        self._rope_switches = _rope_switches(unwrapped(model).config.get_text_config())
         self._cache: Any = None
         self._cache_name = ""
         self._rows: list[Tokens] = []
@@ -78,10 +79,15 @@ class CachingDecoder(Decoder):
     @torch.inference_mode()
     def _compute(self, rows: list[Tokens]) -> torch.Tensor:
         if self._cache is not None:
+            cached = len(self._rows[0])
             if len(rows) == len(self._rows) == 1:
                 self._rewind(min(common_length(self._rows[0], rows[0]), len(rows[0]) - 1))
             else:
                 self._reorder([row[:-1] for row in rows])
+            # The passes that filled the cache, and those to come, must all rotate alike.
+            lengths = cached, len(self._rows[0]) + 1, len(rows[0])
+            if any(min(lengths) <= switch < max(lengths) for switch in self._rope_switches):
+                self._cache = None
         if self._cache is None:
             self._snapshots.clear()
             return self._feed(rows, 0)
@@ -171,6 +177,18 @@ def unwrapped(model: Any) -> Any:
     """The transformers model inside the wrappers of `torch.compile` and PEFT."""
     model = getattr(model, "_orig_mod", model)
     return model.get_base_model() if hasattr(model, "get_base_model") else model
+
+
+def _rope_switches(config: Any) -> list[int]:
+    """The lengths past which long RoPE rotates every position by other factors."""
+    rope = getattr(config, "rope_parameters", None) or getattr(config, "rope_scaling", None) or {}
+    by_layer_type = [each for each in rope.values() if isinstance(each, dict)]
+    name = "original_max_position_embeddings"
+    return [
+        each.get(name) or getattr(config, name, None) or config.max_position_embeddings
+        for each in by_layer_type or [rope]
+        if each.get("rope_type", each.get("type")) in ("longrope", "su")
+    ]
 
 
 def _plain_layers(cache: Any) -> list[Any]:
