@@ -18,16 +18,7 @@ def entry_cells(
     names = [name for name in (column, *where) if isinstance(name, str) and name != EVERY]
     if table.by_name and any(name not in (table.names or ()) for name in names):
         table = table.by_name()
-    header, body = None, [row for row in table.rows if any(row.cells)]
-    if table.names is not None:
-        header = Row(0, table.names) if table.names else None
-    else:
-        if not {*map(labels.label, names)} & {
-            labels.label(c) for row in body[:1] for c in row.cells
-        }:
-            body = headers.below_title(body, is_spreadsheet=table.is_spreadsheet, phrases=phrases)
-        if (where or column != EVERY) and (at := headers.find_header(body, names)) is not None:
-            header, body = body[at], body[at + 1 :]
+    header, body = _header_and_body(table, names, phrases, seeks=bool(where) or column != EVERY)
     if not body:
         return lists.phrase_list(table.rows) if phrases and header is None else []
     if column == EVERY:
@@ -46,19 +37,31 @@ def entry_cells(
         return _every_cell(table, _kept(header, body, where), phrases)
     kept = _kept(header, shapes.without_total(body), where)
     cells = [Row(row.line, [row.cell(index)]) for row in kept if row.cell(index)]
-    if (
-        isinstance(column, int)
-        and cells
-        and all(shapes.NUMBER.fullmatch(r.cells[0]) for r in cells)
-    ):
+    are_numbers = cells and all(shapes.NUMBER.fullmatch(row.cells[0]) for row in cells)
+    if isinstance(column, int) and are_numbers:
         problem = f"column {column} holds only numbers"
         raise LineError(cells[0].line, problem, "columns count from 1", kind="invalid")
     if header is None and column and table.names is None and table.is_spreadsheet and not where:
         cells = headers.below_lone_header(cells, phrases=phrases, may_ask=False)
-    # A heading such as "Unit 2" may stand between the rows.
-    return [
-        r for r in cells if phrases or not r.line or not labels.NUMBERED_TITLE.match(r.cells[0])
-    ]
+    return cells if phrases else [row for row in cells if not _is_section(row)]
+
+
+def _header_and_body(
+    table: Table, names: list[str], phrases: bool, *, seeks: bool
+) -> tuple[Row | None, list[Row]]:
+    """`names` are the columns that the user speaks of. Only with `seeks` is a row a header."""
+    rows = [row for row in table.rows if any(row.cells)]
+    if table.names is not None or not rows:
+        return Row(0, table.names) if table.names else None, rows
+    if set(map(labels.label, names)).isdisjoint(map(labels.label, rows[0].cells)):
+        rows = headers.below_title(rows, is_spreadsheet=table.is_spreadsheet, phrases=phrases)
+    at = headers.find_header(rows, names) if seeks else None
+    return (None, rows) if at is None else (rows[at], rows[at + 1 :])
+
+
+def _is_section(row: Row) -> bool:
+    """A heading such as `Unit 2` may stand between the lines of a table."""
+    return bool(row.line and labels.NUMBERED_TITLE.match(row.cells[0]))
 
 
 def _index(header: Row | None, body: list[Row], column: Column) -> int:

@@ -73,7 +73,8 @@ def spreadsheet(
     rows: Iterable[Row], names: list[str] | None = None, room: int = MAX_CELLS
 ) -> Table:
     """Gather rows from a format in which a gap or a repeat takes no room, and make them even."""
-    kept, width, characters = [], 1, 0
+    kept: list[Row] = []
+    width, characters = 1, 0
     for count, row in enumerate(rows, 1):
         width, characters = max(width, len(row.cells)), characters + sum(map(len, row.cells))
         if max(count, (len(kept) + 1) * width) > room or characters > MAX_FILE_BYTES:

@@ -58,6 +58,7 @@ def table(text: str, *, is_spreadsheet: bool, phrases: bool) -> Table:
         return Table(rows, None, is_spreadsheet, choices if phrases else ())
     if not phrases and not mostly(separator in text for text in texts):
         lines = [Line(n, text if '"' in text else _up_to_gloss(text)) for n, text in lines]
+    # A spreadsheet has put quotes around any phrase that holds its separator.
     is_sure = phrases and is_spreadsheet and separator.isascii()
     rows = [Row(x.number, _cells(x, separator), "" if is_sure else x.text) for x in lines]
     return Table(rows, None, is_spreadsheet)
@@ -82,12 +83,11 @@ def _is_comment(lines: list[Line], at: int, phrases: bool) -> bool:
     text = lines[at].text.strip()
     if not text.startswith("#") or _CELL_WITH_HASH.match(text):
         return False
-    if not phrases or re.match(r"#+\s|#+[^\W\d][^,;\t]*? |#+[-=*]{2}", text):
+    if not phrases or re.match(r"#+\s|#+[^\W\d][^,;\t]*?[,;]? (?!#)|#+[-=*]{2}", text):
         return True
     neighbours = lines[max(at - 1, 0) : at + 2]
-    if not text.strip("#") and (
-        len(text) > 6 or any(re.match(r"#+ +\S", t) for _, t in neighbours)
-    ):
+    is_in_a_comment = any(re.match(r"#+ +\S", other.text) for other in neighbours)
+    if not text.strip("#") and (len(text) > 6 or is_in_a_comment):
         return True
     hint = 'write a comment as "# text", and put a phrase in double quotes'
     raise LineError(lines[at].number, f"{quote(text)} may be a comment or a phrase", hint)
@@ -137,7 +137,7 @@ def _separator(texts: list[str], lines: list[Line], phrases: bool) -> str:
         counts[_BESIDE_A_NUMBER] = leading(r"^\d[\d.,]* | \d[\d.,]*$| \d[\d.]* \d")
         counts[_GLOSS] = sum(map(has_gloss, texts))
     # A meaning may hold commas, so these win a tie, but most lines must have them.
-    least = max(len(texts) / 2, phrases)
+    least = max(len(texts) / 2, 1 if phrases else 0)
     counts = {pattern: count for pattern, count in counts.items() if count > least}
     # These divide a ban list only if most of its lines have them.
     rare = [m for m in LIST_MARKS if not m.isascii() and not mostly(m in text for text in texts)]
