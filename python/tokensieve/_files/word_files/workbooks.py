@@ -14,6 +14,7 @@ from .labels import label
 from .table import EVERY, MAX_CELLS, Column, LineError, Row, Table, as_cell, quote, spreadsheet
 
 MAX_EXPANSION = 100
+_LAST_ROW = 2**20
 _ALWAYS_UNPACKED = 4 * 2**20
 _ABOUT_THE_LIST = re.compile(
     r"read ?me|notes?|about|info(rmation)?|instructions|licen[cs]e|legend|sources?|credits|cover"
@@ -84,6 +85,10 @@ def _named(book: Any, sheet: Column | None) -> list[Any]:
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs state them wrongly.
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        if line > _LAST_ROW:
+            raise ValueError(f"it has a row past the last, {_LAST_ROW:,}")
+        if not values:
+            continue
         # A format that was given to a whole row leaves thousands of empty cells at its end.
         filled = (at for at, value in enumerate(values, 1) if value is not None)
         width = max(islice(filled, len(values) - values.count(None)), default=0)
