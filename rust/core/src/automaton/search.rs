@@ -18,6 +18,8 @@ use crate::error::Limited;
 const STEPS_BEFORE_PROOF: usize = 64;
 /// How many operands a dive tries to finish before it gives up.
 const TRIES: usize = 3;
+/// An operand that needs more bytes is likely a count, which the others would only interrupt.
+const DISTANT: u32 = 24;
 
 /// Phrases that are packed with fewer bytes than this to spare are tried in one order only.
 const TIGHT: i64 = 48;
@@ -139,13 +141,14 @@ impl Automaton {
         Ok(self.terms.shortest(relaxed) == NEVER)
     }
 
-    /// Finishes the operands in turn, nearest first, and says whether that ended the product.
+    /// Finishes the operands in turn, and says whether that ended the product.
     fn dive(&mut self, search: &mut Search, mut visit: usize) -> Limited<bool> {
         // Finishing one may undo another, so each gets a second turn.
         for _ in 0..2 * self.operands(search.visits[visit].product).0.len() {
             let mut needy = self.operands(search.visits[visit].product).0;
             needy.retain(|operand| !self.terms.is_accepting(*operand));
-            needy.sort_by_key(|&operand| self.terms.shortest(operand));
+            let distance = |operand| self.terms.shortest(operand);
+            needy.sort_by_key(|&operand| (distance(operand) <= DISTANT, distance(operand)));
             let mut reached = Step::Dead;
             for &operand in needy.iter().take(TRIES) {
                 reached = self.finish_operand(search, visit, operand)?;

@@ -8,7 +8,7 @@ use crate::error::Limited;
 use crate::expr::ByteRange;
 
 /// One unit of input: a byte of text, or a whole token for a token terminal.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Symbol {
     Byte(u8),
     Token(u32),

@@ -3,10 +3,12 @@
 //!
 //! Every state knows the bytes of one completion, and a byte never takes more than one token. So
 //! far from the limit, one comparison clears a whole mask. Nearer, `successors` groups the tokens
-//! by the states that they lead to, and `proofs` decides once for each of those.
+//! by the states that they lead to, and `proofs` decides once for each of those. Under a product
+//! it follows `routes`, so that no decision depends on what is cached.
 
 mod planner;
 mod proofs;
+mod routes;
 mod search;
 mod spelling;
 mod successors;

@@ -4,17 +4,15 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::proofs::{Counts, Prover};
-use super::search::fewest_tokens;
+use super::proofs::{Counts, Prover, with_margin};
+use super::routes::is_searched;
+use super::search::shortened;
+use super::spelling::spell;
 use super::successors::{Group, Steadiness};
 use super::{Start, Witness};
 use crate::automaton::{Automaton, Lifted, Term};
 use crate::error::{Error, Exhausted, Limited, Result};
 use crate::mask::{Context, Mask, Masker};
-
-/// The searches for the fewest tokens: whether each keeps to the texts of the fewest bytes, and
-/// how many states it keeps for each token. The narrow one gets furthest into a long text.
-const SEARCHES: [(bool, usize); 3] = [(true, 48), (false, 1), (false, 48)];
 
 /// The states that the tokens of one mask lead to.
 #[derive(Debug)]
@@ -99,36 +97,25 @@ impl Planner<'_> {
         left: usize,
     ) -> Limited<Option<Witness>> {
         let Some(lifted) = self.lifted(start)? else { return Ok(None) };
-        match ending_in_time(&mut self.masker.automaton, lifted, text, left)? {
-            Some(next) => self.own_witness((next, false), left),
-            None => Ok(None),
-        }
+        let automaton = &mut self.masker.automaton;
+        let Some(next) = ending_in_time(automaton, lifted, text, left)? else { return Ok(None) };
+        Ok(spell(self.context.vocabulary, &automaton.completion(next)?, false).map(Witness::new))
     }
 
     /// A witness for the whole text. This one is worth a search, since a refusal hangs on it.
-    pub fn first_witness(&mut self, start: Start, budget: usize) -> Result<Witness> {
+    /// `origin` is the automaton as it was lowered.
+    pub fn first_witness(&mut self, origin: &Automaton, start: Start, budget: usize) -> Result<Witness> {
         let mut prover = self.prover();
-        let mut best = prover.whole(start)?.cloned();
-        for (only_shortest, beam) in SEARCHES {
-            let length = best.as_ref().map_or(usize::MAX, |tokens| tokens.len());
-            if length <= budget {
-                break;
+        let mut best = prover.whole(start)?;
+        if best.as_ref().is_none_or(|tokens| tokens.len() > budget) {
+            // The search goes by lengths, which under a product depend on what was searched before.
+            let (mut fresh, mut counts);
+            if prover.automaton.has_products(start.0) {
+                (fresh, counts) = (origin.with_room(), Counts::default());
+                fresh.may_be_cautious = true;
+                prover = Prover { automaton: &mut fresh, counts: &mut counts, ..prover };
             }
-            prover.automaton.begin_step();
-            let (opening, reached) = fewest_tokens(
-                prover.automaton,
-                prover.vocabulary,
-                start,
-                length - 1,
-                only_shortest,
-                beam,
-            );
-            prover.automaton.begin_step();
-            if let Ok(Some(rest)) = prover.whole(reached)
-                && opening.len() + rest.len() < length
-            {
-                best = Some([&opening[..], rest].concat().into());
-            }
+            best = shortened(&mut prover, start, best, budget);
         }
         match best.ok_or(Exhausted)? {
             tokens if tokens.len() <= budget => Ok(Witness::new(tokens)),
@@ -141,8 +128,11 @@ impl Planner<'_> {
     pub fn mask_within(&mut self, start: Start, left: usize) -> Limited<(Arc<Mask>, bool)> {
         let whole = self.masker.mask(self.context, start.0, start.1)?;
         // After a special token the text is still to be opened, which may take one token more.
-        let has_room = (whole.farthest as usize).saturating_add(usize::from(start.1)) <= left;
-        if (has_room && self.masker.spellable.is_none())
+        let mut enough = (whole.farthest as usize).saturating_add(usize::from(start.1));
+        if self.masker.automaton.has_products(start.0) {
+            enough = with_margin(enough);
+        }
+        if (enough <= left && self.masker.spellable.is_none())
             || self.plans.successors.get(&start).is_some_and(|known| known.enough <= left)
         {
             return Ok((whole, true));
@@ -263,7 +253,8 @@ fn ending_in_time(
 ) -> Limited<Option<Term>> {
     let next = automaton.run(lifted.term, text)?;
     let distance = automaton.terms.shortest(next);
-    let fits = distance as usize <= left
+    let enough = if is_searched(automaton, next)? { with_margin(distance as usize) } else { distance as usize };
+    let fits = enough <= left
         && lifted.longest_token(distance).is_some_and(|most| text.len() <= most);
     Ok(fits.then_some(next))
 }

@@ -1,14 +1,15 @@
 //! Shows that a state can end in so many tokens, by the cheapest means that will do.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Start;
+use super::routes::{Route, Router, Routes, is_searched};
 use super::spelling::{greedy_count, spell, token_count};
 use crate::automaton::{Automaton, Node, Symbol, Term};
-use crate::error::{Limited, limits};
+use crate::error::{Exhausted, Limited, limits};
 use crate::vocabulary::Vocabulary;
 
 /// A long completion is cut where a multiple of this many bytes is left. The states of one text
@@ -18,25 +19,41 @@ const PIECE: u32 = if cfg!(test) { 6 } else { 256 };
 /// The count of a completion that can't be spelt, or is too long to write.
 const BEYOND: u32 = u32::MAX;
 
+/// The tokens that must be left for a completion of `bytes` that a search has found to count as a
+/// proof. With so many a route fits too, so it doesn't matter which completion was found.
+#[inline]
+pub(super) fn with_margin(bytes: usize) -> usize {
+    bytes.saturating_mul(2).saturating_add(16)
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Method {
     Greedy,
     Fewest,
 }
 
-/// A completion: the first `head_bytes` of that of `head`, at no more than a token a byte, and then
-/// `tail` in pieces.
+/// A completion: the first `head_bytes` of that of `head`, at no more than a token a byte, then
+/// `route`, and then `tail` in pieces.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Proof {
     pub tokens: u32,
     head: Term,
     head_bytes: u32,
+    route: Route,
     tail: Term,
 }
 
 impl Proof {
     fn by_tail(tokens: u32, tail: Term) -> Self {
-        Proof { tokens, head: Term::END, head_bytes: 0, tail }
+        Proof { tokens, head: Term::END, head_bytes: 0, route: Route::default(), tail }
+    }
+
+    fn by_head(tokens: u32, head: Term, head_bytes: u32) -> Self {
+        Proof { head, head_bytes, ..Proof::by_tail(tokens, Term::END) }
+    }
+
+    fn within(self, left: usize) -> Option<Self> {
+        (self.tokens as usize <= left && self.tokens != BEYOND).then_some(self)
     }
 }
 
@@ -46,12 +63,13 @@ pub(super) struct Counts {
     /// Where bytes bound nothing, the tokens of a whole completion, if it can be spelt.
     whole: FxHashMap<Start, Option<Arc<[u32]>>>,
     whole_bytes: usize,
+    routes: Routes,
     symbols: Vec<Symbol>,
 }
 
 impl Counts {
     pub fn bytes(&self) -> usize {
-        self.in_pieces.len() * 24 + self.whole_bytes
+        self.in_pieces.len() * 24 + self.whole_bytes + self.routes.bytes()
     }
 }
 
@@ -73,29 +91,47 @@ impl Prover<'_> {
     #[inline]
     pub fn proof(&mut self, start: Start, left: usize, is_thrifty: bool) -> Limited<Option<Proof>> {
         let (bytes, term) = (self.automaton.terms.shortest(start.0), start.0);
-        let within = |proof: Proof| {
-            (proof.tokens as usize <= left && proof.tokens != BEYOND).then_some(proof)
-        };
-        let by_bytes =
-            within(Proof { tokens: bytes, head: term, head_bytes: bytes, tail: Term::END })
-                .filter(|_| self.is_bounded_by_bytes(start));
+        let is_searched = is_searched(self.automaton, term)?;
+        let trusted = |bytes| if is_searched { with_margin(bytes) } else { bytes };
+        let by_bytes = Proof::by_head(trusted(bytes as usize).try_into().unwrap_or(BEYOND), term, bytes);
+        let by_bytes = by_bytes.within(left).filter(|_| self.is_bounded_by_bytes(start));
         let longest_token = self.vocabulary.spelling(false).trie.depth.max(1);
-        if by_bytes.is_some() && !is_thrifty || bytes as usize > left.saturating_mul(longest_token)
+        if by_bytes.is_some() && (is_searched || !is_thrifty)
+            || bytes as usize > trusted(left.saturating_mul(longest_token))
         {
             return Ok(by_bytes);
         }
         if !self.is_bounded_by_bytes(start) {
             let tokens = self.whole(start)?.map_or(BEYOND, |tokens| tokens.len() as u32);
-            return Ok(within(Proof::by_tail(tokens, term)));
+            return Ok(Proof::by_tail(tokens, term).within(left));
+        }
+        if is_searched {
+            return Ok(self.by_route(term)?.within(left));
         }
         // States that differ only in their heads are many, and share their tails.
         let (head, head_bytes, tail) = self.head_and_tail(term);
         let tokens = self.in_pieces(tail, Method::Greedy)?.saturating_add(head_bytes);
-        if let Some(proof) = within(Proof { tokens, head, head_bytes, tail }).or(by_bytes) {
+        let proof = Proof { tail, ..Proof::by_head(tokens, head, head_bytes) };
+        if let Some(proof) = proof.within(left).or(by_bytes) {
             return Ok(Some(proof));
         }
         let core = self.core(term);
-        Ok(within(Proof::by_tail(self.in_pieces(core, Method::Fewest)?, core)))
+        Ok(Proof::by_tail(self.in_pieces(core, Method::Fewest)?, core).within(left))
+    }
+
+    fn router(&mut self) -> Router<'_> {
+        Router { automaton: self.automaton, vocabulary: self.vocabulary, routes: &mut self.counts.routes }
+    }
+
+    #[inline(never)]
+    fn by_route(&mut self, term: Term) -> Limited<Proof> {
+        let mut proofs = SmallVec::<[Proof; 4]>::new();
+        for (route, tail) in self.router().ways_out(term)? {
+            let tail = self.core(tail);
+            let tokens = self.in_pieces(tail, Method::Fewest)?.saturating_add(route.tokens);
+            proofs.push(Proof { route, ..Proof::by_tail(tokens, tail) });
+        }
+        proofs.into_iter().min_by_key(|proof| proof.tokens).ok_or(Exhausted)
     }
 
     /// The part of `term` that its completion is that of.
@@ -153,7 +189,7 @@ impl Prover<'_> {
         if self.automaton.terms.shortest(term) as usize > limits::WRITTEN_BYTES {
             return Ok(BEYOND);
         }
-        let mut pieces = smallvec::SmallVec::<[(Term, u32); 2]>::new();
+        let mut pieces = SmallVec::<[(Term, u32); 2]>::new();
         let mut total = loop {
             if self.automaton.terms.is_accepting(term) {
                 break 0;
@@ -176,23 +212,17 @@ impl Prover<'_> {
     }
 
     /// The fewest tokens that spell the completion of a state, uncut.
-    pub fn whole(&mut self, (term, is_opening): Start) -> Limited<Option<&Arc<[u32]>>> {
-        let (automaton, Counts { whole, whole_bytes, .. }) =
-            (&mut *self.automaton, &mut *self.counts);
-        let known = match whole.entry((term, is_opening)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(entry) => {
-                let term = self
-                    .spellable
-                    .map_or(Ok(term), |all| automaton.product(&[term, all], Term::DEAD))?;
-                let symbols = term.is_live().then(|| automaton.completion(term)).transpose()?;
-                let tokens =
-                    symbols.and_then(|symbols| spell(self.vocabulary, &symbols, is_opening));
-                *whole_bytes += 48 + tokens.as_ref().map_or(0, |tokens| tokens.len() * 4);
-                entry.insert(tokens.map(Arc::from))
-            }
-        };
-        Ok(known.as_ref())
+    pub fn whole(&mut self, start @ (mut term, is_opening): Start) -> Limited<Option<Arc<[u32]>>> {
+        if let Some(known) = self.counts.whole.get(&start) {
+            return Ok(known.clone());
+        }
+        if let Some(all) = self.spellable {
+            term = self.automaton.product(&[term, all], Term::DEAD)?;
+        }
+        let symbols = term.is_live().then(|| self.router().completion(term)).transpose()?;
+        let tokens = symbols.and_then(|symbols| spell(self.vocabulary, &symbols, is_opening));
+        self.counts.whole_bytes += 48 + tokens.as_ref().map_or(0, |tokens| tokens.len() * 4);
+        Ok(self.counts.whole.entry(start).or_insert(tokens.map(Arc::from)).clone())
     }
 
     /// The tokens of `proof`, which is that of `start`: all of them, or at least the first `count`.
@@ -210,6 +240,7 @@ impl Prover<'_> {
         let (mut symbols, head_bytes) = (Vec::new(), proof.head_bytes as usize);
         self.automaton.begin_completion(proof.head, head_bytes, &mut symbols)?;
         symbols.truncate(head_bytes);
+        symbols.extend(self.counts.routes.symbols(proof.route));
         while tokens.len() < count
             && !(symbols.is_empty() && self.automaton.terms.is_accepting(tail))
         {

@@ -23,7 +23,7 @@ fn best_from<S: Copy + Into<Symbol>>(
     if let Symbol::Token(token) = symbols[start].into() {
         return option(token, start + 1);
     }
-    let nodes = nodes_along(trie, &symbols[start..]);
+    let nodes = nodes_along(trie, symbols[start..].iter().map(|&symbol| symbol.into()));
     let ends = may_be_empty.then_some((ROOT, start)).into_iter().chain(nodes.zip(start + 1..));
     ends.filter_map(|(node, end)| option(*trie.tokens_at(node).first()?, end)).min()
 }
@@ -72,7 +72,7 @@ pub(crate) fn spell<S: Copy + Into<Symbol>>(
 pub(super) fn greedy_count(vocabulary: &Vocabulary, mut symbols: &[Symbol]) -> Option<u32> {
     let (trie, mut count) = (&vocabulary.spelling(false).trie, 0);
     while let Some(first) = symbols.first() {
-        let ends = nodes_along(trie, symbols).zip(1..);
+        let ends = nodes_along(trie, symbols.iter().copied()).zip(1..);
         let longest = ends.filter(|&(node, _)| !trie.tokens_at(node).is_empty()).last();
         let length = if matches!(first, Symbol::Token(_)) { 1 } else { longest?.1 };
         (symbols, count) = (&symbols[length..], count + 1);
@@ -80,9 +80,9 @@ pub(super) fn greedy_count(vocabulary: &Vocabulary, mut symbols: &[Symbol]) -> O
     Some(count)
 }
 
-fn nodes_along<S: Copy + Into<Symbol>>(trie: &Trie, symbols: &[S]) -> impl Iterator<Item = NodeId> {
-    symbols.iter().scan(ROOT, |node, &symbol| {
-        let Symbol::Byte(byte) = symbol.into() else { return None };
+pub(super) fn nodes_along(trie: &Trie, symbols: impl Iterator<Item = Symbol>) -> impl Iterator<Item = NodeId> {
+    symbols.scan(ROOT, |node, symbol| {
+        let Symbol::Byte(byte) = symbol else { return None };
         *node = trie.child(*node, byte)?;
         Some(*node)
     })

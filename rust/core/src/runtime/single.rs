@@ -96,7 +96,7 @@ impl Single {
         let is_opening = vocabulary.spells_openings_apart();
         let plan = |budget| {
             self.with_planner(engine, |mut planner| {
-                planner.first_witness((place, is_opening), budget)
+                planner.first_witness(&self.compiled.lowered.automaton, (place, is_opening), budget)
             })
         };
         let state = State {
@@ -226,11 +226,12 @@ impl Machine for Single {
         &self,
         engine: &Engine,
         (first, tokens, earlier): (&State<Term>, &[u32], &State<Term>),
-        _: Option<usize>,
-        witness: Option<Witness>,
+        left: Option<usize>,
+        fallback: Option<Witness>,
     ) -> Limited<State<Term>> {
         let State { mut place, mut is_opening, .. } = *first;
-        self.with_planner(engine, |Planner { masker: Masker { automaton, .. }, .. }| {
+        self.with_planner(engine, |mut planner| {
+            let automaton = &mut planner.masker.automaton;
             for (count, &token) in tokens.iter().enumerate() {
                 let text = engine.vocabulary().token_bytes(token, is_opening);
                 pace(count);
@@ -238,8 +239,14 @@ impl Machine for Single {
                 place = automaton.next_by_token(place, token, text)?;
                 is_opening &= text.is_none();
             }
-            let state = State { place, generation: self.generation.id, witness, ..*earlier };
-            place.is_live().then_some(state).ok_or(Exhausted)
+            if !place.is_live() {
+                return Err(Exhausted);
+            }
+            let witness = match (&earlier.witness, left) {
+                (None, Some(left)) if !planner.has_room((place, is_opening), left)? => fallback,
+                (witness, _) => witness.clone(),
+            };
+            Ok(State { place, generation: self.generation.id, witness, ..*earlier })
         })
     }
 

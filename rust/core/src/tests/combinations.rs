@@ -130,6 +130,38 @@ fn walk(random: &mut Rng, matcher: &mut Matcher, steps: usize, seed: u64) -> Vec
 }
 
 #[test]
+fn masks_near_a_budget_are_the_same_whatever_is_cached() {
+    let mut compared = 0;
+    for seed in seeds(1200) {
+        let random = &mut Rng::with_seed(seed);
+        let Ok(constraint) = combined(random, 1 + seed as u32 % 3).map(Handle::from) else { continue };
+        let tokens = random::tokens(random, 60);
+        let strips_space = tokens.contains(&vec![b' ']) && random.bool();
+        let [worn, fresh] = [(); 2].map(|()| random::engine(&tokens, strips_space));
+        let Err(Error::Budget { enough, .. }) = Matcher::new(&constraint, &worn, Some(0)) else { continue };
+        walk(random, &mut Matcher::new(&constraint, &worn, None).unwrap(), 25, seed);
+        if random.bool() {
+            worn.set_cache_budget(random.usize(..100_000));
+        }
+        let budget = Some(enough + [0, 1, 2, 5, 9, 30][random.usize(..6)]);
+        let [mut ours, mut theirs] =
+            [&worn, &fresh].map(|engine| Matcher::new(&constraint, engine, budget).unwrap());
+        for _ in 0..40 {
+            let allowed = allowed_tokens(&ours);
+            assert_eq!(allowed, allowed_tokens(&theirs), "seed {seed}");
+            let token = random.choice(allowed).unwrap();
+            assert!(ours.advance(token).unwrap() && theirs.advance(token).unwrap(), "seed {seed}");
+            if token == END || random.usize(..8) == 0 {
+                let count = random.usize(1..=ours.token_count());
+                [&mut ours, &mut theirs].map(|matcher| matcher.rollback(count).unwrap());
+            }
+            compared += 1;
+        }
+    }
+    assert!(compared > 15_000, "{compared}");
+}
+
+#[test]
 fn walks_meet_no_empty_mask_and_keep_to_their_budget() {
     let mut budgeted_walks = 0;
     for seed in seeds(2500) {

@@ -93,7 +93,7 @@ fn masks_equal_those_of_the_whole_form() {
 #[test]
 fn lessons_on_one_list_have_the_masks_that_each_has_alone() {
     let mut compared = 0;
-    for seed in seeds(12) {
+    for seed in seeds(12).chain([41]) {
         let random = &mut Rng::with_seed(seed);
         let (list, tokens) = (Handle::from(list()), tokens(random));
         let shared = random::engine(&tokens, false);
@@ -110,9 +110,7 @@ fn lessons_on_one_list_have_the_masks_that_each_has_alone() {
             let budget = random.bool().then(|| random.usize(8..20));
             let matchers = [&shared, &random::engine(&tokens, false)]
                 .map(|engine| Matcher::new(&lesson, engine, budget));
-            if let [Ok(together), Ok(alone)] = matchers
-                && together.is_combined()
-            {
+            if let [Ok(together), Ok(alone)] = matchers {
                 lessons.push([together, alone]);
             }
         }
