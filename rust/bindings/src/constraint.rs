@@ -67,6 +67,10 @@ fn by_name(constraints: &NamedConstraints) -> Vec<(&str, &core::Constraint)> {
     constraints.iter().map(|(name, constraint)| (&**name, &*constraint.get().0)).collect()
 }
 
+fn handles(parts: &[Py<Constraint>]) -> Vec<&core::Handle> {
+    parts.iter().map(|part| &part.get().0).collect()
+}
+
 fn unwrapped(parts: &[Py<Constraint>]) -> Vec<&core::Constraint> {
     parts.iter().map(|part| &*part.get().0).collect()
 }
@@ -191,19 +195,18 @@ impl Constraint {
 
     #[staticmethod]
     fn all_of(py: Python<'_>, parts: Vec<Py<Self>>) -> PyResult<Self> {
-        let parts: Vec<_> = parts.iter().map(|part| &part.get().0).collect();
+        let parts = handles(&parts);
         long_call(py, || core::Handle::all_of(&parts)).map(Constraint)
     }
 
     #[staticmethod]
     fn any_of(py: Python<'_>, parts: Vec<Py<Self>>) -> PyResult<Self> {
-        build(py, || core::Constraint::any_of(&unwrapped(&parts)))
+        made_of(py, &handles(&parts), || core::Constraint::any_of(&unwrapped(&parts)))
     }
 
     #[staticmethod]
     fn sequence(py: Python<'_>, parts: Vec<Py<Self>>) -> PyResult<Self> {
-        let last = Vec::from_iter(parts.last().map(|part| &part.get().0));
-        made_of(py, &last, || core::Constraint::sequence(&unwrapped(&parts)))
+        made_of(py, &handles(&parts), || core::Constraint::sequence(&unwrapped(&parts)))
     }
 
     fn matches(&self, py: Python<'_>, text: &str) -> PyResult<bool> {

@@ -19,13 +19,29 @@ impl Automaton {
         if self.terms.shortest(product) == UNDECIDED {
             let before = self.work_left;
             self.search(product, true)?;
-            // Near a cap, one mask takes thousands of small searches, and no one of them is at fault.
+            // Near a cap or among phrases, one mask takes thousands of small searches, and no one
+            // of them is at fault.
             let work = before.saturating_sub(self.work_left);
-            if self.may_be_cautious && work < SMALL_SEARCH && self.cap_of(product).is_some() {
+            if self.may_be_cautious
+                && work < SMALL_SEARCH
+                && (self.operands(product).0.len() > 2 || self.cap_of(product).is_some())
+            {
                 self.work_left += work - work / 16;
             }
         }
         Ok(if self.terms.shortest(product) == NEVER { Term::DEAD } else { product })
+    }
+
+    /// The most operands of any product that the empty text doesn't satisfy.
+    pub fn most_demands(&self) -> usize {
+        let terms = &self.terms;
+        let demands = |term| match terms.node(term) {
+            Node::Product { all, .. } => {
+                terms.list(all).iter().filter(|&&operand| !terms.is_accepting(operand)).count()
+            }
+            _ => 0,
+        };
+        (0..terms.len() as u32).map(Term).map(demands).max().unwrap_or(0)
     }
 
     /// If `term` is the texts of one plain term that another lacks: those two.

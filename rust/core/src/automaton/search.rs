@@ -149,6 +149,8 @@ impl Automaton {
             needy.retain(|operand| !self.terms.is_accepting(*operand));
             let distance = |operand| self.terms.shortest(operand);
             needy.sort_by_key(|&operand| (distance(operand) <= DISTANT, distance(operand)));
+            // Those that lack only a last symbol mostly lack the same one.
+            needy.dedup_by(|a, b| distance(*a) == 1 && distance(*b) == 1);
             let mut reached = Step::Dead;
             for &operand in needy.iter().take(TRIES) {
                 reached = self.finish_operand(search, visit, operand)?;
@@ -183,11 +185,16 @@ impl Automaton {
         mut visit: usize,
         mut operand: Term,
     ) -> Limited<Step> {
+        let (first, is_distant) = (visit, self.terms.shortest(operand) > DISTANT);
         while !self.terms.is_accepting(operand) {
             let (symbol, rest) = self.step_toward_end(operand)?;
             match self.take(search, visit, &[symbol])? {
                 Step::To(next) if self.enqueue(search, next, Move::Widen) => visit = next,
                 Step::Solved => return Ok(Step::Solved),
+                // A closing quote must wait for the other operands, and a count may need their help.
+                Step::Dead if visit != first && (is_distant || self.terms.is_accepting(rest)) => {
+                    break;
+                }
                 _ => return Ok(Step::Dead),
             }
             operand = rest;

@@ -104,7 +104,12 @@ impl Planner<'_> {
 
     /// A witness for the whole text. This one is worth a search, since a refusal hangs on it.
     /// `origin` is the automaton as it was lowered.
-    pub fn first_witness(&mut self, origin: &Automaton, start: Start, budget: usize) -> Result<Witness> {
+    pub fn first_witness(
+        &mut self,
+        origin: &Automaton,
+        start: Start,
+        budget: usize,
+    ) -> Result<Witness> {
         let mut prover = self.prover();
         let mut best = prover.whole(start)?;
         if best.as_ref().is_none_or(|tokens| tokens.len() > budget) {
@@ -253,8 +258,12 @@ fn ending_in_time(
 ) -> Limited<Option<Term>> {
     let next = automaton.run(lifted.term, text)?;
     let distance = automaton.terms.shortest(next);
-    let enough = if is_searched(automaton, next)? { with_margin(distance as usize) } else { distance as usize };
-    let fits = enough <= left
-        && lifted.longest_token(distance).is_some_and(|most| text.len() <= most);
+    let enough = if is_searched(automaton, next)? {
+        with_margin(distance as usize)
+    } else {
+        distance as usize
+    };
+    let fits =
+        enough <= left && lifted.longest_token(distance).is_some_and(|most| text.len() <= most);
     Ok(fits.then_some(next))
 }

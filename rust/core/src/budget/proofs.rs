@@ -93,7 +93,8 @@ impl Prover<'_> {
         let (bytes, term) = (self.automaton.terms.shortest(start.0), start.0);
         let is_searched = is_searched(self.automaton, term)?;
         let trusted = |bytes| if is_searched { with_margin(bytes) } else { bytes };
-        let by_bytes = Proof::by_head(trusted(bytes as usize).try_into().unwrap_or(BEYOND), term, bytes);
+        let by_bytes =
+            Proof::by_head(trusted(bytes as usize).try_into().unwrap_or(BEYOND), term, bytes);
         let by_bytes = by_bytes.within(left).filter(|_| self.is_bounded_by_bytes(start));
         let longest_token = self.vocabulary.spelling(false).trie.depth.max(1);
         if by_bytes.is_some() && (is_searched || !is_thrifty)
@@ -120,7 +121,11 @@ impl Prover<'_> {
     }
 
     fn router(&mut self) -> Router<'_> {
-        Router { automaton: self.automaton, vocabulary: self.vocabulary, routes: &mut self.counts.routes }
+        Router {
+            automaton: self.automaton,
+            vocabulary: self.vocabulary,
+            routes: &mut self.counts.routes,
+        }
     }
 
     #[inline(never)]

@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 
 use super::spelling::nodes_along;
 use crate::automaton::{Automaton, Item, Node, Symbol, Term};
-use crate::error::{Exhausted, Limited};
+use crate::error::{Exhausted, Limited, limits};
+use crate::sync::pace;
 use crate::vocabulary::Vocabulary;
 
 /// A leg toward a distant operand ends where a multiple of this many bytes is left of that.
@@ -77,7 +78,9 @@ pub(super) fn is_searched(automaton: &mut Automaton, term: Term) -> Limited<bool
         let head = automaton.item(index).head;
         automaton.terms.is_product(head)
             && !automaton.terms.is_accepting(head)
-            && automaton.as_exclusion(head).is_none_or(|(kept, none)| !automaton.ends_before(kept, none))
+            && automaton
+                .as_exclusion(head)
+                .is_none_or(|(kept, none)| !automaton.ends_before(kept, none))
     }))
 }
 
@@ -133,14 +136,21 @@ impl Router<'_> {
     }
 
     fn route(&mut self, mut state: Term) -> Limited<Route> {
-        let mut legs = Vec::new();
+        let (mut legs, mut bytes) = (Vec::new(), 0);
         let mut route = loop {
             match self.routes.by_state.get(&state) {
                 Some(&known) => break known,
                 None if self.automaton.terms.is_accepting(state) => break Route::default(),
                 None => {}
             }
+            // One mask may take thousands of legs, so each has the whole work limit.
+            self.automaton.begin_step();
+            pace(128 * (self.routes.by_state.len() + legs.len()) + 127);
             let (symbols, next) = self.leg(state)?;
+            bytes += symbols.len();
+            if bytes > limits::WRITTEN_BYTES {
+                return Err(Exhausted);
+            }
             legs.push((std::mem::replace(&mut state, next), symbols));
         };
         for (state, symbols) in legs.into_iter().rev() {
@@ -198,6 +208,7 @@ impl Router<'_> {
             operands.iter().map(|&operand| self.heading(operand)).collect::<Limited<_>>()?;
         headings.retain(|(distance, _)| *distance > 0);
         headings.sort_unstable();
+        headings.dedup();
         let (farthest, mut wasteful) = (headings.pop(), None);
         for (_, symbols) in farthest.into_iter().chain(headings.into_iter().take(NEAREST_TRIED)) {
             let leg = self.live_part(state, symbols)?;
@@ -227,8 +238,12 @@ impl Router<'_> {
     /// Whether some operand loses more than a word's edge, as a phrase does that is broken off.
     fn undoes_progress(&mut self, operands: &[Term], symbols: &[Symbol]) -> Limited<bool> {
         for &operand in operands {
-            let after = symbols.iter().try_fold(operand, |term, &symbol| self.automaton.step(term, symbol))?;
-            if !after.is_live() || self.distance(after)?.saturating_sub(1) > self.distance(operand)? {
+            let after = symbols
+                .iter()
+                .try_fold(operand, |term, &symbol| self.automaton.step(term, symbol))?;
+            if !after.is_live()
+                || self.distance(after)?.saturating_sub(1) > self.distance(operand)?
+            {
                 return Ok(true);
             }
         }
@@ -237,8 +252,10 @@ impl Router<'_> {
 
     /// Tries every way on, best state first, until one is below `height`.
     fn searched_leg(&mut self, start: Term, height: Height) -> Limited<Leg> {
-        let (mut visits, mut seen) = (vec![(start, None, 0)], FxHashSet::from_iter([Term::DEAD, start]));
-        let turns = |cost, visit| [Reverse((cost, visit, false)), Reverse((cost + WIDE_TOLL, visit, true))];
+        let (mut visits, mut seen) =
+            (vec![(start, None, 0)], FxHashSet::from_iter([Term::DEAD, start]));
+        let turns =
+            |cost, visit| [Reverse((cost, visit, false)), Reverse((cost + WIDE_TOLL, visit, true))];
         let mut queue = BinaryHeap::from(turns(2 * height.bytes, 0));
         while let Some(Reverse((_, visit, is_wide))) = queue.pop() {
             let (state, _, depth) = visits[visit];
@@ -253,7 +270,8 @@ impl Router<'_> {
                 visits.push((next, Some((visit, symbol)), depth + 1));
                 let reached = self.height(next)?;
                 if reached < height {
-                    let path = std::iter::successors(Some((visit, symbol)), |&(from, _)| visits[from].1);
+                    let path =
+                        std::iter::successors(Some((visit, symbol)), |&(from, _)| visits[from].1);
                     let mut symbols = Vec::from_iter(path.map(|(_, symbol)| symbol));
                     symbols.reverse();
                     return Ok((symbols, next));

@@ -28,8 +28,14 @@ pub(super) fn shortened(
             break;
         }
         prover.automaton.begin_step();
-        let (opening, reached) =
-            fewest_tokens(prover.automaton, prover.vocabulary, start, length - 1, only_shortest, beam);
+        let (opening, reached) = fewest_tokens(
+            prover.automaton,
+            prover.vocabulary,
+            start,
+            length - 1,
+            only_shortest,
+            beam,
+        );
         prover.automaton.begin_step();
         if let Ok(Some(rest)) = prover.whole(reached)
             && opening.len() + rest.len() < length

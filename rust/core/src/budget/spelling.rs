@@ -80,7 +80,10 @@ pub(super) fn greedy_count(vocabulary: &Vocabulary, mut symbols: &[Symbol]) -> O
     Some(count)
 }
 
-pub(super) fn nodes_along(trie: &Trie, symbols: impl Iterator<Item = Symbol>) -> impl Iterator<Item = NodeId> {
+pub(super) fn nodes_along(
+    trie: &Trie,
+    symbols: impl Iterator<Item = Symbol>,
+) -> impl Iterator<Item = NodeId> {
     symbols.scan(ROOT, |node, symbol| {
         let Symbol::Byte(byte) = symbol else { return None };
         *node = trie.child(*node, byte)?;

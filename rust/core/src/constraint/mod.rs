@@ -1,13 +1,16 @@
 //! A set of texts. It is immutable and knows no vocabulary.
 //!
 //! Every constraint has one expression, its *whole* form. An intersection that fits a pattern is
-//! also `split` into sides, and then its whole form is lowered only if something asks for it.
+//! also `split` into sides, and then its whole form is lowered only if something asks for it. So is
+//! that of a constraint that holds such sides after a `prefix`, before a `suffix`, or in `branches`.
 
+mod branches;
 mod form;
 mod prefix;
 mod reader;
 mod sample;
 mod split;
+mod suffix;
 mod unlisted;
 mod verdict;
 
@@ -16,6 +19,7 @@ use std::sync::{Arc, OnceLock};
 pub(crate) use form::{Form, lower_plainly};
 pub(crate) use prefix::Prefix;
 pub(crate) use split::{Side, Split};
+pub(crate) use suffix::Suffix;
 pub use verdict::Mismatch;
 
 use crate::error::{Fault, Kind, Result};
@@ -42,7 +46,10 @@ enum Source {
     Written(Arc<Exprs>, ExprId),
     /// None of these is itself an intersection.
     AllOf(Vec<Constraint>),
+    /// None of these is itself a choice, and all but the last have sides.
+    AnyOf(Vec<Constraint>),
     Prefixed(Prefix),
+    Suffixed(Suffix),
     OnDemand(Box<dyn Expressible>),
 }
 
@@ -119,6 +126,16 @@ impl Constraint {
         self.0.split.as_ref()
     }
 
+    /// Its sides, after any prefix.
+    pub(crate) fn sides(&self) -> Option<&Split> {
+        self.prefix().map_or(self, |prefix| &prefix.rest).split()
+    }
+
+    /// Whether sides run beside each other in some part of it.
+    pub(crate) fn has_sides(&self) -> bool {
+        self.sides().is_some() || self.suffix().is_some() || self.branches().is_some()
+    }
+
     pub(crate) fn whole(&self) -> Result<&Arc<Form>> {
         self.whole_or(no_common_text)
     }
@@ -153,11 +170,19 @@ impl Constraint {
                 let parts = [form.import_into(exprs), rest.import_into(exprs)];
                 exprs.seq(parts)
             }
+            Source::Suffixed(Suffix { body, tail }) => {
+                let parts = [body.import_into(exprs), tail.import_into(exprs)];
+                exprs.seq(parts)
+            }
+            Source::AnyOf(branches) => {
+                let branches = branches.iter().map(|branch| branch.import_into(exprs)).collect();
+                exprs.factored_alt(branches)
+            }
         }
     }
 
     /// Those of an intersection, or else itself.
-    fn parts(&self) -> &[Constraint] {
+    fn conjuncts(&self) -> &[Constraint] {
         match &self.0.source {
             Source::AllOf(parts) => parts,
             _ => std::slice::from_ref(self),
@@ -167,7 +192,8 @@ impl Constraint {
     /// The texts that satisfy every part.
     pub fn all_of(parts: &[&Constraint]) -> Result<Self> {
         let mut seen = rustc_hash::FxHashSet::default();
-        let flat = parts.iter().flat_map(|part| part.parts()).filter(|part| seen.insert(part.id()));
+        let flat =
+            parts.iter().flat_map(|part| part.conjuncts()).filter(|part| seen.insert(part.id()));
         let parts: Vec<_> = flat.cloned().collect();
         let split = Split::of(&parts)?;
         let constraint = Self::of(Source::AllOf(parts), split);
@@ -177,9 +203,28 @@ impl Constraint {
         Ok(constraint)
     }
 
-    /// The texts that satisfy some part.
-    pub fn any_of(parts: &[&Constraint]) -> Result<Self> {
-        Self::joined(parts, Exprs::factored_alt)
+    /// A text of each part, one after the other.
+    pub fn sequence(parts: &[&Constraint]) -> Result<Self> {
+        let plain_count = parts.iter().take_while(|part| !part.has_sides()).count();
+        let (leading, others) = parts.split_at(plain_count);
+        let rest = match others {
+            _ if parts.len() < 2
+                || others.is_empty()
+                || !leading.iter().all(|part| part.ends_surely()) =>
+            {
+                return Self::joined(parts, Exprs::seq);
+            }
+            [last] => (*last).clone(),
+            [body, tail] => body.followed_by(tail)?,
+            _ => others[0].followed_by(&Self::joined(&others[1..], Exprs::seq)?)?,
+        };
+        if leading.is_empty() {
+            return Ok(rest);
+        }
+        let mut exprs = Exprs::default();
+        let leading: Vec<_> = leading.iter().map(|part| part.import_into(&mut exprs)).collect();
+        let prefix = exprs.seq(leading);
+        Self::prefixed(exprs, prefix, &rest)
     }
 
     pub(crate) fn joined(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Constraint, Form, Source};
+use super::{Constraint, Form, Source, Suffix};
 use crate::automaton::Term;
 use crate::error::Result;
 use crate::expr::{ExprId, Exprs};
@@ -25,33 +25,33 @@ impl Constraint {
 
     /// A text of `prefix` and then one of `rest`. No text of `prefix` is empty or begins another.
     pub(crate) fn prefixed(mut exprs: Exprs, prefix: ExprId, rest: &Constraint) -> Result<Self> {
-        if rest.split().is_none() {
-            let parts = [prefix, rest.import_into(&mut exprs)];
-            let root = exprs.seq(parts);
-            return Constraint::new(exprs, root);
+        match &rest.0.source {
+            Source::AnyOf(branches) => {
+                Self::any_changed(branches, |branch| Self::prefixed(exprs.clone(), prefix, branch))
+            }
+            Source::Suffixed(Suffix { body, tail }) => {
+                Self::prefixed(exprs, prefix, body)?.followed_by(tail)
+            }
+            Source::Prefixed(inner) => {
+                let parts = [prefix, inner.form.import_into(&mut exprs)];
+                let both = exprs.seq(parts);
+                Self::prefixed(exprs, both, &inner.rest)
+            }
+            _ if rest.split().is_none() => {
+                let parts = [prefix, rest.import_into(&mut exprs)];
+                let root = exprs.seq(parts);
+                Constraint::new(exprs, root)
+            }
+            _ => {
+                let roots = vec![prefix, exprs.any_text()];
+                let form = Form::new(exprs.into(), roots)?;
+                Ok(Self::of(Source::Prefixed(Prefix { form, rest: rest.clone() }), None))
+            }
         }
-        let roots = vec![prefix, exprs.any_text()];
-        let form = Form::new(exprs.into(), roots)?;
-        Ok(Self::of(Source::Prefixed(Prefix { form, rest: rest.clone() }), None))
-    }
-
-    /// A text of each part, one after the other.
-    pub fn sequence(parts: &[&Constraint]) -> Result<Self> {
-        if let [leading @ .., last] = parts
-            && last.split().is_some()
-            && leading.iter().all(|part| part.ends_surely())
-            && !leading.is_empty()
-        {
-            let mut exprs = Exprs::default();
-            let leading: Vec<_> = leading.iter().map(|part| part.import_into(&mut exprs)).collect();
-            let prefix = exprs.seq(leading);
-            return Self::prefixed(exprs, prefix, last);
-        }
-        Self::joined(parts, Exprs::seq)
     }
 
     /// Whether it is small, and none of its texts is empty or begins another.
-    fn ends_surely(&self) -> bool {
+    pub(super) fn ends_surely(&self) -> bool {
         let is_written = matches!(self.0.source, Source::Written(..)) && self.split().is_none();
         is_written
             && self.with_reader(|_, automaton, root| {

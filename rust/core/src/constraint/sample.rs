@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use super::Constraint;
 use super::reader::{Reader, SideBySide};
+use super::{Constraint, Suffix};
 use crate::error::{Error, Exhausted, Limited, Result, limits};
 use crate::sync::pace;
 
@@ -13,6 +13,13 @@ const FREE_CHOICES: usize = 120;
 impl Constraint {
     /// The same seed gives the same text. Texts are not all equally likely.
     pub fn sample(&self, seed: u64) -> Result<String> {
+        if let Some(branches) = self.branches() {
+            let mut random = Rng::with_seed(seed);
+            return branches[random.usize(..branches.len())].sample(random.u64(..));
+        }
+        if let Some(Suffix { body, tail }) = self.suffix() {
+            return Ok(body.sample(seed)? + &tail.sample(seed)?);
+        }
         let bytes = match self.split() {
             Some(split) => split.with_solver(|solver| {
                 for (automaton, side) in solver.sides.iter_mut().zip(&split.sides) {

@@ -40,6 +40,11 @@ impl Constraint {
             (_, Source::Prefixed(prefix)) => {
                 prefix.strip(text)?.map_or(Ok(false), |rest| prefix.rest.matches(rest))
             }
+            (_, Source::Suffixed(suffix)) => suffix.matches(text),
+            // Every branch is asked, so that one that can't judge a text says so for all texts.
+            (_, Source::AnyOf(branches)) => branches
+                .iter()
+                .try_fold(false, |so_far, branch| Ok(branch.matches(text)? || so_far)),
             (None, _) => self.with_reader(|form, automaton, root| {
                 Ok(first_fault(form, automaton, root, text)?.is_none())
             }),
@@ -64,21 +69,35 @@ impl Constraint {
             };
             return Ok(prefix.rest.explain(rest)?.map(moved));
         }
+        if self.prefix().is_none() && self.has_sides() && self.matches(text)? {
+            return Ok(None);
+        }
+        if let Some(branches) = self.branches()
+            && let Some(mismatch) = only_furthest(branches, text)?
+        {
+            return Ok(Some(mismatch));
+        }
         let Some(split) = self.split() else {
             return self.with_reader(|form, automaton, root| {
                 let fault = first_fault(form, automaton, root, text)?;
                 fault.map(|(at, term)| mismatch(automaton, text, at, &term)).transpose()
             });
         };
-        if self.matches(text)? {
-            return Ok(None);
-        }
         split.with_solver(|solver| {
             let reader = &mut SideBySide::new(solver, true);
             let (at, place) = last_with_an_end(reader, text)?;
             mismatch(reader, text, at, &place).map(Some)
         })
     }
+}
+
+/// The mismatch of the branch that gets further than all others, if one does.
+fn only_furthest(branches: &[Constraint], text: &str) -> Result<Option<Mismatch>> {
+    let explained = branches.iter().filter_map(|branch| branch.explain(text).transpose());
+    let mut mismatches: Vec<_> = explained.collect::<Result<_>>()?;
+    let offset = |mismatch: &Mismatch| mismatch.place.offset;
+    mismatches.sort_by_key(offset);
+    Ok(mismatches.pop().filter(|furthest| mismatches.last().map(offset) < Some(offset(furthest))))
 }
 
 /// The byte offset of the fault, and the state just before it.

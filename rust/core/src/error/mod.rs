@@ -23,6 +23,13 @@ pub enum Error {
     Limit(String),
 }
 
+impl Error {
+    /// The budget that it names as enough. No budget is enough for any other error.
+    pub(crate) fn enough_tokens(&self) -> usize {
+        if let Error::Budget { enough, .. } = self { *enough } else { usize::MAX }
+    }
+}
+
 /// What sort of thing is wrong with a constraint.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

@@ -171,6 +171,27 @@ impl Solver<'_> {
         Ok(Some(place))
     }
 
+    /// Calls `visit` with the length of each proper beginning of `text` after which all may end.
+    pub fn for_each_end(
+        &mut self,
+        place: &Place,
+        text: &[u8],
+        mut visit: impl FnMut(usize),
+    ) -> Limited<()> {
+        // The pair alone rules out most, and is much quicker to move.
+        let mut pair = place.pair;
+        for (cut, &byte) in text.iter().enumerate() {
+            if self.pair_accepts(pair)
+                && self.run(place, &text[..cut])?.is_some_and(|end| self.is_accepting(&end))
+            {
+                visit(cut);
+            }
+            let Some((next, _)) = self.step_pair(pair, byte)? else { break };
+            pair = next;
+        }
+        Ok(())
+    }
+
     /// Whether a word may begin.
     pub fn is_at_gap(&self, riders: RiderState) -> bool {
         self.crew.riders.facts(riders).at_gap

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use prepare::Preparation;
-pub(crate) use recipe::{Mask, set};
+pub(crate) use recipe::{Mask, has, set};
 pub(crate) use shared::SharedMasks;
 pub(crate) use walk::walk;
 

@@ -20,7 +20,7 @@ impl Bits {
 
     #[inline]
     pub fn contains(&self, token: u32) -> bool {
-        self.words[token as usize / 32] >> (token % 32) & 1 != 0
+        has(&self.words, token)
     }
 }
 
@@ -114,6 +114,11 @@ impl Mask {
     pub fn of_bits(bits: Arc<Bits>, farthest: u32) -> Self {
         Mask { layers: [bits].into_iter().collect(), farthest, ..Mask::default() }
     }
+}
+
+#[inline]
+pub(crate) fn has(row: &[u32], token: u32) -> bool {
+    row[token as usize / 32] >> (token % 32) & 1 != 0
 }
 
 #[inline]

@@ -11,6 +11,7 @@ use super::generation::{Cache, Generation, Lineage};
 use super::history::State;
 use super::machine::Machine;
 use super::single::{Caches, Compiled};
+use super::suffixed::{Body, Overhang};
 use crate::budget::Witness;
 use crate::error::{Exhausted, Limited, limits};
 use crate::factored::{Hubs, Position, Sieve};
@@ -175,8 +176,22 @@ impl Combined {
         })
     }
 
-    pub fn item_count(&self) -> usize {
-        self.combination.layout.items.len()
+    /// Each way in which one of `texts`, each with its token, goes on from `place` past an end.
+    pub fn overhangs_from<'a>(
+        &self,
+        engine: &Engine,
+        place: &Place,
+        texts: impl Iterator<Item = (u32, &'a [u8])>,
+    ) -> Limited<Vec<Overhang<'a>>> {
+        self.with_sieve(engine, |Sieve { solver, .. }| {
+            let mut overhangs = Vec::new();
+            for (count, (token, text)) in texts.enumerate() {
+                pace(count);
+                solver.begin_step();
+                solver.for_each_end(place, text, |cut| overhangs.push((token, &text[cut..])))?;
+            }
+            Ok(overhangs)
+        })
     }
 
     pub fn progress(&self, place: &Place) -> Progress {
@@ -339,5 +354,22 @@ impl Machine for Combined {
             }
             Ok(forced)
         })
+    }
+
+    fn sides<'a>(&'a self, place: &'a Place) -> Option<(&'a Combined, &'a Place)> {
+        Some((self, place))
+    }
+}
+
+impl Body for Combined {
+    fn overhangs<'a>(
+        &self,
+        engine: &'a Engine,
+        state: &State<Place>,
+        tokens: &[u32],
+    ) -> Limited<Vec<Overhang<'a>>> {
+        let text =
+            |&token| Some((token, engine.vocabulary().token_bytes(token, state.is_opening)?));
+        self.overhangs_from(engine, &state.place, tokens.iter().filter_map(text))
     }
 }

@@ -1,21 +1,23 @@
-//! A sequence's history, its budget and its end, on either machine.
+//! A sequence's history, its budget and its end, on any machine.
 
 use std::sync::Arc;
 
+use super::combined::Combined;
 use super::engine::Engine;
 use super::history::{State, Step};
 use super::machine::Machine;
-use crate::error::{Error, Limited, Result};
+use crate::error::{Limited, Result};
+use crate::joint::Place;
 use crate::mask;
 
 #[derive(Debug, Clone)]
 pub(super) struct Cursor<M: Machine> {
-    pub engine: Arc<Engine>,
-    pub machine: M,
+    engine: Arc<Engine>,
+    machine: M,
     max_tokens: Option<usize>,
     end_tokens: Arc<[u32]>,
     first: Arc<Step<M::Place>>,
-    pub latest: Arc<Step<M::Place>>,
+    latest: Arc<Step<M::Place>>,
 }
 
 impl<M: Machine> Cursor<M> {
@@ -27,6 +29,45 @@ impl<M: Machine> Cursor<M> {
     ) -> Self {
         let first = Step::first(first);
         Cursor { engine, machine, max_tokens, end_tokens, latest: first.clone(), first }
+    }
+
+    pub fn into_start(self) -> (M, State<M::Place>) {
+        (self.machine, self.first.state.clone())
+    }
+
+    #[inline]
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    pub fn cache_id(&self) -> u64 {
+        self.machine.cache_id()
+    }
+
+    pub fn is_accepting(&self) -> bool {
+        self.latest.state.is_accepting
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.latest.state.is_finished
+    }
+
+    pub fn token_count(&self) -> usize {
+        self.latest.count
+    }
+
+    pub fn sides(&self) -> Option<(&Combined, &Place)> {
+        self.machine.sides(&self.latest.state.place)
+    }
+
+    pub fn forced_bytes(&self) -> Result<Vec<u8>> {
+        Ok(self.machine.forced_bytes(&self.engine, &self.latest.state.place)?)
+    }
+
+    pub fn tokens_needed(&self) -> Result<usize> {
+        let left = self.tokens_left().or(Some(usize::MAX));
+        let witness = self.machine.explicit_witness(&self.engine, &self.latest.state, left)?;
+        Ok(witness.map_or(usize::MAX, |witness| witness.len()))
     }
 
     fn left_at(&self, step: &Step<M::Place>) -> Option<usize> {
@@ -45,7 +86,7 @@ impl<M: Machine> Cursor<M> {
 
     /// `row` is as long as the vocabulary needs.
     #[inline]
-    pub fn fill(&self, row: &mut [u32]) -> Limited<()> {
+    pub fn fill(&self, row: &mut [u32]) -> Result<()> {
         let state = &self.latest.state;
         if self.may_go_on() {
             self.machine.fill(&self.engine, state, self.tokens_left(), row)?;
@@ -59,7 +100,7 @@ impl<M: Machine> Cursor<M> {
     }
 
     #[inline]
-    pub fn advance(&mut self, token: u32) -> Limited<bool> {
+    pub fn advance(&mut self, token: u32) -> Result<bool> {
         let state = &self.latest.state;
         let next = if self.end_tokens.contains(&token) {
             state.is_accepting.then(|| State { is_finished: true, ..state.clone() })
@@ -81,24 +122,15 @@ impl<M: Machine> Cursor<M> {
 
     #[cold]
     fn in_current_generation(&self, step: &Step<M::Place>) -> Limited<(M, Arc<Step<M::Place>>)> {
-        let (engine, current) = (&self.engine, self.machine.renewed(&self.engine));
-        let state = State {
-            witness: self.machine.explicit_witness(engine, &step.state, self.left_at(step))?,
-            place: current.adopt(engine, &self.machine, &step.state.place)?,
-            generation: current.generation(),
-            ..step.state
-        };
+        let current = self.machine.renewed(&self.engine);
+        let state =
+            current.adopt_state(&self.engine, &self.machine, &step.state, self.left_at(step))?;
         Ok((current, step.restated(state)))
     }
 
+    /// `count` tokens must have been taken.
     pub fn rollback(&mut self, count: usize) -> Result<()> {
-        let Some(skipped) = count.checked_sub(1) else { return Ok(()) };
-        let Some((_, earlier)) = self.latest.backwards().nth(skipped) else {
-            let taken = self.latest.count;
-            return Err(Error::Argument(format!(
-                "can't roll back {count} tokens: {taken} were taken"
-            )));
-        };
+        let Some((_, earlier)) = self.latest.backwards().take(count).last() else { return Ok(()) };
         if earlier.count == 0 {
             self.reset();
         } else if earlier.state.generation == self.machine.generation() {

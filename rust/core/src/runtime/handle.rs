@@ -11,7 +11,7 @@ use super::generation::Lineage;
 use super::single::Compiled;
 use crate::automaton::{Lowered, Symbol, Term};
 use crate::constraint::{Constraint, Form, Side};
-use crate::error::{Kind, Result};
+use crate::error::{Kind, Result, limits};
 use crate::expr::Alphabet;
 use crate::mask::Masker;
 use crate::sync::lock;
@@ -24,10 +24,13 @@ const KEPT: usize = 16;
 pub struct Handle {
     constraint: Constraint,
     own: Arc<Shelf>,
-    /// The shelves of the constraints that an intersection is made of, by their ids.
-    lent: FxHashMap<u64, Arc<Shelf>>,
+    /// The shelves of the constraints that it is made of, by their ids.
+    lent: Arc<Shelves>,
     combinations: Mutex<Vec<Arc<Combination>>>,
+    parts: Vec<Handle>,
 }
+
+type Shelves = FxHashMap<u64, Arc<Shelf>>;
 
 /// What the forms of one constraint were compiled to.
 #[derive(Debug, Default)]
@@ -48,8 +51,7 @@ static COMMON: Shelf = Shelf(Mutex::new(Vec::new()));
 
 impl From<Constraint> for Handle {
     fn from(constraint: Constraint) -> Self {
-        let (own, lent, combinations) = Default::default();
-        Handle { constraint, own, lent, combinations }
+        Handle::borrowing(constraint, Arc::default())
     }
 }
 
@@ -65,23 +67,42 @@ fn is_same(engine: &Weak<Engine>, other: &Arc<Engine>) -> bool {
     engine.as_ptr() == Arc::as_ptr(other)
 }
 
+fn shelves_of(parts: &[&Handle]) -> Arc<Shelves> {
+    let mut shelves = Shelves::default();
+    for part in parts {
+        shelves.extend(part.lent.iter().map(|(&id, shelf)| (id, shelf.clone())));
+        if part.lent.is_empty() {
+            shelves.insert(part.id(), part.own.clone());
+        }
+    }
+    shelves.into()
+}
+
 impl Handle {
+    fn borrowing(constraint: Constraint, lent: Arc<Shelves>) -> Self {
+        let halves =
+            constraint.suffix().into_iter().flat_map(|suffix| [&suffix.body, &suffix.tail]);
+        let parts = halves.chain(constraint.branches().unwrap_or_default());
+        let parts = parts.map(|part| Handle::borrowing(part.clone(), lent.clone())).collect();
+        let own = lent.get(&constraint.id()).cloned().unwrap_or_default();
+        Handle { constraint, own, lent, combinations: Mutex::default(), parts }
+    }
+
     /// The texts that satisfy every part. It shares the states and masks of the parts where it can.
     pub fn all_of(parts: &[&Handle]) -> Result<Self> {
         let constraints: Vec<_> = parts.iter().map(|part| &part.constraint).collect();
-        Ok(Self::made_of(Constraint::all_of(&constraints)?, parts))
+        Ok(Self::borrowing(Constraint::all_of(&constraints)?, shelves_of(parts)))
     }
 
     /// `constraint`, which shares the states and masks of those `parts` that are sides of it.
     pub fn made_of(constraint: Constraint, parts: &[&Handle]) -> Self {
-        let mut whole = Handle::from(constraint);
-        for part in parts {
-            whole.lent.extend(part.lent.clone());
-            if part.lent.is_empty() {
-                whole.lent.insert(part.id(), part.own.clone());
-            }
-        }
-        whole
+        let lent = if constraint.has_sides() { shelves_of(parts) } else { Arc::default() };
+        Self::borrowing(constraint, lent)
+    }
+
+    /// Its branches, or else its body and its tail, if it has either.
+    pub(super) fn parts(&self) -> &[Handle] {
+        &self.parts
     }
 
     /// The prefix alone, if there is one and the vocabulary can spell it.
@@ -113,8 +134,7 @@ impl Handle {
     pub(super) fn combination_for(&self, engine: &Arc<Engine>) -> Result<Option<Arc<Combination>>> {
         let vocabulary = engine.vocabulary();
         let can_be_cut = !matches!(vocabulary.alphabet, Alphabet::Pieces(_));
-        let split = self.prefix().map_or(&self.constraint, |prefix| &prefix.rest).split();
-        let Some(split) = split.filter(|_| can_be_cut) else { return Ok(None) };
+        let Some(split) = self.sides().filter(|_| can_be_cut) else { return Ok(None) };
         let mut kept = lock(&self.combinations);
         kept.retain(|known| known.lineage.engine.strong_count() > 0);
         if let Some(known) = kept.iter().find(|known| is_same(&known.lineage.engine, engine)) {
@@ -159,6 +179,7 @@ impl Shelf {
             return Ok(known.compiled.clone());
         }
         let lowered = lowered_for(form, engine.vocabulary(), end_tokens)?;
+        check_demands(&lowered)?;
         let compiled = Arc::new(Compiled {
             lineage: Lineage::new(engine),
             lowered,
@@ -189,6 +210,20 @@ fn lowered_for(form: &Form, vocabulary: &Vocabulary, end_tokens: &[u32]) -> Resu
         }
     }
     Ok(lowered)
+}
+
+/// The work of a mask grows with the cube of these, so with more a text would stop halfway.
+fn check_demands(lowered: &Lowered) -> Result<()> {
+    let (count, limit) = (lowered.automaton.most_demands(), limits::DEMANDS_IN_PRODUCT);
+    if count <= limit {
+        return Ok(());
+    }
+    let message = format!(
+        "{count} required phrases or patterns must be met in one stretch of text, and the limit here is {limit}"
+    );
+    let hint = "a long Require works by itself, under & with lists and counts, in | and before +, \
+                but not in a grammar or a schema";
+    Err(Kind::Limit.fault(message).advising(Some(hint)).into())
 }
 
 fn why_unspellable(form: &Form, vocabulary: &Vocabulary) -> String {

@@ -2,41 +2,44 @@
 
 use std::sync::Arc;
 
+use super::alternatives::Alternatives;
 use super::combined::{Combined, Progress};
 use super::cursor::Cursor;
 use super::engine::Engine;
 use super::handle::Handle;
-use super::history::State;
-use super::machine::Machine;
-use super::prefixed::{Prefixed, Stage};
+use super::prefixed::Prefixed;
 use super::single::Single;
-use crate::budget::Witness;
+use super::start::Starter;
+use super::suffixed::Suffixed;
 use crate::error::{Error, Result};
 use crate::joint::Place;
 use crate::sync::pace;
 use crate::vocabulary::{Vocabulary, checked_end_tokens};
 
-/// With so few required items, the whole form can search for a text in fewer tokens than a plan.
-const ITEMS_WORTH_A_SEARCH: usize = 8;
-
-/// Cloning forks it, in constant time. An error always leaves it as it was.
+/// Cloning forks it, in a time that doesn't grow with the text. An error always leaves it as it was.
 #[derive(Debug, Clone)]
-pub struct Matcher(Either);
+pub struct Matcher(pub(super) Runner);
 
 #[derive(Debug, Clone)]
-enum Either {
+pub(super) enum Runner {
     Single(Cursor<Single>),
     Combined(Cursor<Combined>),
     Prefixed(Cursor<Prefixed>),
+    Suffixed(Cursor<Suffixed<Combined>>),
+    Enclosed(Cursor<Suffixed<Prefixed>>),
+    Alternatives(Alternatives),
 }
 
 /// Evaluates the expression with whichever cursor the matcher has.
 macro_rules! on_cursor {
-    ($either:expr, $cursor:ident => $expression:expr) => {
-        match $either {
-            Either::Single($cursor) => $expression,
-            Either::Combined($cursor) => $expression,
-            Either::Prefixed($cursor) => $expression,
+    ($runner:expr, $cursor:ident => $expression:expr) => {
+        match $runner {
+            Runner::Single($cursor) => $expression,
+            Runner::Combined($cursor) => $expression,
+            Runner::Prefixed($cursor) => $expression,
+            Runner::Suffixed($cursor) => $expression,
+            Runner::Enclosed($cursor) => $expression,
+            Runner::Alternatives($cursor) => $expression,
         }
     };
 }
@@ -60,80 +63,43 @@ impl Matcher {
     ) -> Result<Self> {
         let end_tokens = checked_end_tokens(end_tokens, engine.vocabulary().size())?;
         let engine = engine.ending_with(&end_tokens)?;
-        let start_whole = || {
-            let compiled = constraint.compiled_for(&engine, &end_tokens)?;
-            Single::new(&engine, compiled).start(&engine, max_tokens)
-        };
-        let sides = constraint.combination_for(&engine)?.map(|sides| Combined::new(&engine, sides));
-        let may_search =
-            sides.as_ref().is_some_and(|sides| sides.item_count() <= ITEMS_WORTH_A_SEARCH);
-        let mut too_few = None;
-        match sides {
-            Some(sides) if constraint.prefix().is_none() => {
-                if let Ok(Some(first)) =
-                    sides.start(&engine, engine.vocabulary().spells_openings_apart())
-                {
-                    let search = || start_whole().map(|(_, first)| first.witness);
-                    let first = within_budget(first, max_tokens, may_search.then_some(search))?;
-                    let cursor = Cursor::new(engine, (sides, first), max_tokens, end_tokens);
-                    return Ok(Matcher(Either::Combined(cursor)));
-                }
-            }
-            Some(sides) => {
-                let prefix = constraint.prefix_for(&engine, &end_tokens)?;
-                let start = |prefix| {
-                    Prefixed::start(&engine, Single::new(&engine, prefix), sides, max_tokens)
-                };
-                match prefix.map_or(Ok(None), start) {
-                    Ok(Some(start)) => {
-                        let cursor = Cursor::new(engine, start, max_tokens, end_tokens);
-                        return Ok(Matcher(Either::Prefixed(cursor)));
-                    }
-                    Err(error) if !may_search => return Err(error),
-                    outcome => too_few = outcome.err(),
-                }
-            }
-            None => {}
-        }
-        let start = start_whole().map_err(|error| fewer_needed(error, too_few))?;
-        Ok(Matcher(Either::Single(Cursor::new(engine, start, max_tokens, end_tokens))))
+        let starter = Starter { engine: &engine, end_tokens: &end_tokens, budget: max_tokens };
+        starter.start(constraint).map(Matcher)
+    }
+
+    #[inline]
+    pub(super) fn engine(&self) -> &Engine {
+        on_cursor!(&self.0, cursor => cursor.engine())
     }
 
     #[inline]
     pub fn vocabulary(&self) -> &Vocabulary {
-        on_cursor!(&self.0, cursor => cursor.engine.vocabulary())
+        self.engine().vocabulary()
     }
 
     /// Whether the text so far is complete.
     pub fn is_accepting(&self) -> bool {
-        on_cursor!(&self.0, cursor => cursor.latest.state.is_accepting)
+        on_cursor!(&self.0, cursor => cursor.is_accepting())
     }
 
     /// Whether an end token was taken.
     pub fn is_finished(&self) -> bool {
-        on_cursor!(&self.0, cursor => cursor.latest.state.is_finished)
+        on_cursor!(&self.0, cursor => cursor.is_finished())
     }
 
     /// How many tokens were taken.
     pub fn token_count(&self) -> usize {
-        on_cursor!(&self.0, cursor => cursor.latest.count)
+        on_cursor!(&self.0, cursor => cursor.token_count())
     }
 
     /// Equal for matchers that share their states and masks.
     pub(crate) fn cache_id(&self) -> u64 {
-        on_cursor!(&self.0, cursor => cursor.machine.cache_id())
+        on_cursor!(&self.0, cursor => cursor.cache_id())
     }
 
     /// The sides that run beside each other, and where they stand or will start.
-    fn sides(&self) -> Option<(&Combined, &Place)> {
-        match &self.0 {
-            Either::Single(_) => None,
-            Either::Combined(cursor) => Some((&cursor.machine, &cursor.latest.state.place)),
-            Either::Prefixed(Cursor { machine, latest, .. }) => match &latest.state.place {
-                Stage::Before(_) => Some((&machine.rest, &machine.starts[0].place)),
-                Stage::Within(place) => Some((&machine.rest, place)),
-            },
-        }
+    pub(super) fn sides(&self) -> Option<(&Combined, &Place)> {
+        on_cursor!(&self.0, cursor => cursor.sides())
     }
 
     #[cfg(test)]
@@ -170,7 +136,7 @@ impl Matcher {
     /// Takes `token` if the mask allows it, and says whether it did.
     pub fn advance(&mut self, token: u32) -> Result<bool> {
         self.vocabulary().check_token(token)?;
-        Ok(on_cursor!(&mut self.0, cursor => cursor.advance(token))?)
+        on_cursor!(&mut self.0, cursor => cursor.advance(token))
     }
 
     /// How many of `tokens` would be taken in turn.
@@ -187,6 +153,12 @@ impl Matcher {
 
     /// Undoes the last `count` tokens.
     pub fn rollback(&mut self, count: usize) -> Result<()> {
+        let taken = self.token_count();
+        if count > taken {
+            return Err(Error::Argument(format!(
+                "can't roll back {count} tokens: {taken} were taken"
+            )));
+        }
         on_cursor!(&mut self.0, cursor => cursor.rollback(count))
     }
 
@@ -196,45 +168,24 @@ impl Matcher {
 
     /// The bytes that every completion begins with.
     pub fn forced_bytes(&self) -> Result<Vec<u8>> {
-        Ok(on_cursor!(&self.0, cursor => {
-            cursor.machine.forced_bytes(&cursor.engine, &cursor.latest.state.place)
-        })?)
+        on_cursor!(&self.0, cursor => cursor.forced_bytes())
+    }
+
+    pub(super) fn tokens_left(&self) -> Option<usize> {
+        on_cursor!(&self.0, cursor => cursor.tokens_left())
+    }
+
+    pub(super) fn tokens_needed(&self) -> Result<usize> {
+        on_cursor!(&self.0, cursor => cursor.tokens_needed())
     }
 
     /// Items and counts are known only where they are kept beside the state.
     pub fn progress(&self) -> Result<Progress> {
-        let tokens_left = on_cursor!(&self.0, cursor => cursor.tokens_left());
-        let left = tokens_left.or(Some(usize::MAX));
-        let witness = on_cursor!(&self.0, cursor => {
-            cursor.machine.explicit_witness(&cursor.engine, &cursor.latest.state, left)
-        })?;
         let tallies = self.sides().map(|(sides, place)| sides.progress(place)).unwrap_or_default();
-        let tokens_needed = witness.map_or(usize::MAX, |witness| witness.len());
-        Ok(Progress { tokens_needed, tokens_left, ..tallies })
+        Ok(Progress {
+            tokens_needed: self.tokens_needed()?,
+            tokens_left: self.tokens_left(),
+            ..tallies
+        })
     }
-}
-
-/// `first`, with a witness from `search` if its own is too long.
-fn within_budget(
-    first: State<Place>,
-    budget: Option<usize>,
-    search: Option<impl FnOnce() -> Result<Option<Witness>>>,
-) -> Result<State<Place>> {
-    let enough = first.witness.as_ref().map_or(0, Witness::len);
-    let Some(budget) = budget.filter(|&budget| budget < enough) else { return Ok(first) };
-    let too_few = Error::Budget { budget, enough };
-    match search.map(|search| search()) {
-        Some(Ok(witness)) => Ok(State { witness, ..first }),
-        Some(Err(error)) => Err(fewer_needed(error, Some(too_few))),
-        None => Err(too_few),
-    }
-}
-
-/// Of the errors of a search and of a plan, the one that names the smaller budget.
-fn fewer_needed(searched: Error, planned: Option<Error>) -> Error {
-    let enough = |error: &Error| match error {
-        Error::Budget { enough, .. } => *enough,
-        _ => usize::MAX,
-    };
-    planned.filter(|planned| enough(planned) <= enough(&searched)).unwrap_or(searched)
 }

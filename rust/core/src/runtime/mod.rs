@@ -1,8 +1,10 @@
 //! Constraints at work on a vocabulary: their caches, and the matchers that share them.
 //!
 //! A `cursor` keeps a sequence's history, and a `machine` gives its masks. `single` runs one
-//! automaton, `combined` runs the sides of an intersection, and `prefixed` runs one after the other.
+//! automaton, `combined` runs the sides of an intersection, and `prefixed` and `suffixed` run one
+//! after the other. `alternatives` runs several matchers at once, and `start` chooses among them all.
 
+mod alternatives;
 mod batch;
 mod combined;
 mod crews;
@@ -16,6 +18,8 @@ mod matcher;
 mod prefixed;
 mod prepare;
 mod single;
+mod start;
+mod suffixed;
 
 pub use batch::fill_bitmasks;
 pub use combined::Progress;

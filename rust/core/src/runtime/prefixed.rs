@@ -10,11 +10,13 @@ use super::engine::Engine;
 use super::history::State;
 use super::machine::Machine;
 use super::single::Single;
+use super::suffixed::{Body, Overhang};
 use crate::automaton::Term;
 use crate::budget::Witness;
 use crate::error::{Error, Exhausted, Limited, Result};
 use crate::joint::Place;
 use crate::mask;
+use crate::sync::pace;
 
 #[derive(Debug, Clone)]
 pub(super) enum Stage {
@@ -25,9 +27,9 @@ pub(super) enum Stage {
 #[derive(Debug, Clone)]
 pub(super) struct Prefixed {
     prefix: Single,
-    pub rest: Combined,
+    rest: Combined,
     /// The first state of the sides: after some text, and after none.
-    pub starts: Arc<[State<Place>; 2]>,
+    starts: Arc<[State<Place>; 2]>,
 }
 
 /// Where a token leaves the prefix.
@@ -333,5 +335,36 @@ impl Machine for Prefixed {
             forced.extend(self.rest.forced_bytes(engine, &self.starts[0].place)?);
         }
         Ok(forced)
+    }
+
+    fn sides<'a>(&'a self, stage: &'a Stage) -> Option<(&'a Combined, &'a Place)> {
+        match stage {
+            Stage::Before(_) => Some((&self.rest, &self.starts[0].place)),
+            Stage::Within(place) => Some((&self.rest, place)),
+        }
+    }
+}
+
+impl Body for Prefixed {
+    fn overhangs<'a>(
+        &self,
+        engine: &'a Engine,
+        state: &State<Stage>,
+        tokens: &[u32],
+    ) -> Limited<Vec<Overhang<'a>>> {
+        let term = match &state.place {
+            Stage::Before(term) => *term,
+            Stage::Within(place) => {
+                return self.rest.overhangs(engine, &state.at(place.clone()), tokens);
+            }
+        };
+        let mut texts = Vec::new();
+        for (count, &token) in tokens.iter().enumerate() {
+            pace(count);
+            if let Passage::Past(text) = self.passage(engine, term, token, state.is_opening)? {
+                texts.push((token, text));
+            }
+        }
+        self.rest.overhangs_from(engine, &self.starts[0].place, texts.into_iter())
     }
 }

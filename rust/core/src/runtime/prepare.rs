@@ -18,7 +18,21 @@ impl Engine {
     /// Computes the masks of `constraint` that would be slow, for about `time` at most. It stops
     /// short of the cache budget, and matchers may run meanwhile.
     pub fn prepare(self: &Arc<Self>, constraint: &Handle, time: Duration) -> Result<()> {
-        let began = Instant::now();
+        self.prepare_since(Instant::now(), constraint, time)
+    }
+
+    fn prepare_since(
+        self: &Arc<Self>,
+        began: Instant,
+        constraint: &Handle,
+        time: Duration,
+    ) -> Result<()> {
+        if let parts @ [_, ..] = constraint.parts() {
+            // A matcher does without a branch that the vocabulary can't spell.
+            let outcomes = parts.iter().map(|part| self.prepare_since(began, part, time));
+            let merge = if constraint.branches().is_some() { Result::or } else { Result::and };
+            return outcomes.reduce(merge).unwrap_or(Ok(()));
+        }
         let end_tokens = self.vocabulary().end_tokens();
         // Of a combination, only the driver has masks.
         let compiled = match constraint.combination_for(self)? {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::combined::Combined;
 use super::crews::Crews;
 use super::engine::Engine;
 use super::generation::{Cache, Generation, Lineage};
@@ -11,7 +12,7 @@ use crate::automaton::{Automaton, Lowered, Symbol, Term};
 use crate::budget::{Planner, Plans, Witness};
 use crate::error::{Exhausted, Limited, Result, limits};
 use crate::factored::Outlines;
-use crate::joint::Finishes;
+use crate::joint::{Finishes, Place};
 use crate::mask::{self, Masker};
 use crate::sync::{lock, pace};
 
@@ -32,6 +33,7 @@ impl Compiled {
             plans: Plans::default(),
             finishes: Finishes::default(),
             outlines: Outlines::default(),
+            entering: Default::default(),
         };
         self.lineage.current(engine, |_| true, fresh)
     }
@@ -62,17 +64,24 @@ pub(super) struct Caches {
     /// These two are for the combinations that this form drives.
     pub finishes: Finishes,
     pub outlines: Outlines,
+    /// Where this form is a tail: the tokens that may pass into it, by whether they open the text.
+    entering: [Option<Arc<[u32]>>; 2],
 }
 
 impl Cache for Caches {
     #[inline]
     fn bytes(&self) -> usize {
-        self.masker.bytes() + self.plans.bytes() + self.finishes.bytes() + self.outlines.bytes
+        let entering: usize = self.entering.iter().flatten().map(|tokens| tokens.len() * 4).sum();
+        self.masker.bytes()
+            + self.plans.bytes()
+            + self.finishes.bytes()
+            + self.outlines.bytes
+            + entering
     }
 
     fn forget(&mut self) {
         self.masker.forget();
-        (self.plans, self.finishes, self.outlines) = Default::default();
+        (self.plans, self.finishes, self.outlines, self.entering) = Default::default();
     }
 }
 
@@ -92,22 +101,97 @@ impl Single {
     }
 
     pub fn start(self, engine: &Engine, budget: Option<usize>) -> Result<(Self, State<Term>)> {
-        let (vocabulary, place) = (engine.vocabulary(), self.roots()[0]);
-        let is_opening = vocabulary.spells_openings_apart();
+        let first =
+            self.first_state(engine, engine.vocabulary().spells_openings_apart(), budget)?;
+        Ok((self, first))
+    }
+
+    pub fn first_state(
+        &self,
+        engine: &Engine,
+        is_opening: bool,
+        budget: Option<usize>,
+    ) -> Result<State<Term>> {
+        let (origin, root) = (&self.compiled.lowered.automaton, self.roots()[0]);
         let plan = |budget| {
             self.with_planner(engine, |mut planner| {
-                planner.first_witness(&self.compiled.lowered.automaton, (place, is_opening), budget)
+                planner.first_witness(origin, (root, is_opening), budget)
             })
         };
-        let state = State {
+        Ok(State {
+            is_opening,
+            witness: budget.map(plan).transpose()?,
+            ..self.state_at(origin, root)
+        })
+    }
+
+    fn state_at(&self, automaton: &Automaton, place: Term) -> State<Term> {
+        State {
             place,
             generation: self.generation.id,
-            is_opening,
-            is_accepting: self.compiled.lowered.automaton.terms.is_accepting(place),
+            is_opening: false,
+            is_accepting: automaton.terms.is_accepting(place),
             is_finished: false,
-            witness: budget.map(plan).transpose()?,
-        };
-        Ok((self, state))
+            witness: None,
+        }
+    }
+
+    /// The state after `text`, which ends a token, if it can end in the tokens that are `left`.
+    pub fn enter(
+        &self,
+        engine: &Engine,
+        text: &[u8],
+        left: Option<usize>,
+    ) -> Limited<Option<State<Term>>> {
+        self.with_planner(engine, |mut planner| {
+            let place = planner.masker.automaton.run(self.roots()[0], text)?;
+            let can_end = place.is_live()
+                && left.map_or(Ok(true), |left| planner.has_room((place, false), left))?;
+            Ok(can_end.then(|| self.state_at(&planner.masker.automaton, place)))
+        })
+    }
+
+    /// The tokens whose last bytes can begin a text.
+    pub fn entering_tokens(&self, engine: &Engine, is_opening: bool) -> Limited<Arc<[u32]>> {
+        if let Some(known) = &lock(&self.generation.caches).entering[usize::from(is_opening)] {
+            return Ok(known.clone());
+        }
+        let (vocabulary, root) = (engine.vocabulary(), self.roots()[0]);
+        let tokens: Arc<[u32]> = self.with_planner(engine, |planner| {
+            let (automaton, mut tokens) = (&mut planner.masker.automaton, Vec::new());
+            let first_bytes = automaton.first_bytes(root)?;
+            for token in 0..vocabulary.size() as u32 {
+                let text = vocabulary.token_bytes(token, is_opening).unwrap_or_default();
+                pace(token as usize);
+                automaton.begin_step();
+                for cut in (0..text.len()).rev().filter(|&cut| first_bytes.contains(text[cut])) {
+                    if automaton.run(root, &text[cut..])?.is_live() {
+                        tokens.push(token);
+                        break;
+                    }
+                }
+            }
+            Ok(tokens.into())
+        })?;
+        lock(&self.generation.caches).entering[usize::from(is_opening)] = Some(tokens.clone());
+        Ok(tokens)
+    }
+
+    /// One state for the texts of all of `states`, with the witness of the first.
+    pub fn union(
+        &self,
+        engine: &Engine,
+        mut states: Vec<State<Term>>,
+        left: Option<usize>,
+    ) -> Limited<Option<State<Term>>> {
+        let [first, _, ..] = &states[..] else { return Ok(states.pop()) };
+        let witness = self.explicit_witness(engine, first, left)?;
+        let places = Vec::from_iter(states.iter().map(|state| state.place));
+        Ok(Some(self.with_planner(engine, |planner| {
+            let automaton = &mut planner.masker.automaton;
+            let place = automaton.terms.alt(&places);
+            State { is_opening: first.is_opening, witness, ..self.state_at(automaton, place) }
+        })))
     }
 
     /// Runs one step's work, and accounts for what it added.
@@ -252,6 +336,10 @@ impl Machine for Single {
 
     fn forced_bytes(&self, engine: &Engine, &place: &Term) -> Limited<Vec<u8>> {
         self.with_planner(engine, |planner| forced_bytes(&mut planner.masker.automaton, place))
+    }
+
+    fn sides(&self, _: &Term) -> Option<(&Combined, &Place)> {
+        None
     }
 }
 

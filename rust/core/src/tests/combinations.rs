@@ -134,11 +134,15 @@ fn masks_near_a_budget_are_the_same_whatever_is_cached() {
     let mut compared = 0;
     for seed in seeds(1200) {
         let random = &mut Rng::with_seed(seed);
-        let Ok(constraint) = combined(random, 1 + seed as u32 % 3).map(Handle::from) else { continue };
+        let Ok(constraint) = combined(random, 1 + seed as u32 % 3).map(Handle::from) else {
+            continue;
+        };
         let tokens = random::tokens(random, 60);
         let strips_space = tokens.contains(&vec![b' ']) && random.bool();
         let [worn, fresh] = [(); 2].map(|()| random::engine(&tokens, strips_space));
-        let Err(Error::Budget { enough, .. }) = Matcher::new(&constraint, &worn, Some(0)) else { continue };
+        let Err(Error::Budget { enough, .. }) = Matcher::new(&constraint, &worn, Some(0)) else {
+            continue;
+        };
         walk(random, &mut Matcher::new(&constraint, &worn, None).unwrap(), 25, seed);
         if random.bool() {
             worn.set_cache_budget(random.usize(..100_000));
@@ -153,7 +157,7 @@ fn masks_near_a_budget_are_the_same_whatever_is_cached() {
             assert!(ours.advance(token).unwrap() && theirs.advance(token).unwrap(), "seed {seed}");
             if token == END || random.usize(..8) == 0 {
                 let count = random.usize(1..=ours.token_count());
-                [&mut ours, &mut theirs].map(|matcher| matcher.rollback(count).unwrap());
+                ours.rollback(count).and(theirs.rollback(count)).unwrap();
             }
             compared += 1;
         }

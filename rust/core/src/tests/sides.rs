@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::combinations::phrases;
+use super::combinations::{phrases, simple};
 use super::random::{self, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
 use crate::expr::Exprs;
@@ -53,12 +53,23 @@ fn twins(random: &mut Rng, seed: u64) -> Option<(Handle, Handle)> {
             split.split()?;
             let (marker, title) =
                 (["<s>", "ab", "é "][random.usize(..3)], choice(&["ab", "b"]).unwrap());
-            let kind = random.usize(..8);
-            let [split, whole] = [split, whole].map(|rest| match kind {
-                0 => after(marker, &rest).unwrap(),
-                1 => Constraint::sequence(&[&title, &rest]).unwrap(),
-                _ => rest,
-            });
+            let (kind, other) =
+                (random.usize(..14), side(random).or(choice(&["(", "b a"])).unwrap());
+            let ending =
+                if random.bool() { simple(random).ok()? } else { choice(&["(", " ab"]).unwrap() };
+            let placed = |rest: &Constraint| match kind {
+                0 => after(marker, rest),
+                1 => Constraint::sequence(&[&title, rest]),
+                2 => Constraint::any_of(&[&title, rest, &other]),
+                3 | 4 => Constraint::sequence(&[rest, &ending]),
+                5 => Constraint::sequence(&[&title, &after(marker, rest)?, &ending]),
+                6 => {
+                    Constraint::sequence(&[&title, &Constraint::any_of(&[rest, &other])?, &ending])
+                }
+                _ => Ok(rest.clone()),
+            };
+            let (split, whole) = (placed(&split).unwrap(), placed(&whole).unwrap());
+            let whole = Constraint::joined(&[&whole], Exprs::seq).unwrap();
             Some((split.into(), whole.into()))
         }
         (split, whole) => {
@@ -66,6 +77,18 @@ fn twins(random: &mut Rng, seed: u64) -> Option<(Handle, Handle)> {
             None
         }
     }
+}
+
+/// Whether its sides are in several branches, or before a tail.
+fn is_in_parts(constraint: &Constraint) -> bool {
+    constraint.sides().is_none()
+}
+
+/// Whether some part of it requires several phrases.
+fn may_pack(constraint: &Constraint) -> bool {
+    constraint.sides().is_some_and(|sides| sides.layout.items.len() > 1)
+        || constraint.suffix().is_some_and(|suffix| may_pack(&suffix.body))
+        || constraint.branches().unwrap_or_default().iter().any(may_pack)
 }
 
 fn has_cap(matcher: &Matcher) -> bool {
@@ -76,7 +99,7 @@ fn has_cap(matcher: &Matcher) -> bool {
 #[test]
 fn masks_equal_those_of_the_whole_form_unless_phrases_are_packed() {
     let (mut exact, mut cautious) = (0, 0);
-    for seed in seeds(1500) {
+    for seed in seeds(2200) {
         let random = &mut Rng::with_seed(seed);
         let Some((split, whole)) = twins(random, seed) else { continue };
         let tokens = random::tokens(random, 50);
@@ -93,12 +116,18 @@ fn masks_equal_those_of_the_whole_form_unless_phrases_are_packed() {
             let (allowed, expected) = (allowed_tokens(&fast), allowed_tokens(&slow));
             assert_eq!(allowed, tokens_that_advance(&fast), "seed {seed}");
             assert_eq!(fast.is_accepting(), slow.is_accepting(), "seed {seed}");
-            if fast.owes_several() && has_cap(&fast) {
+            if fast.owes_several() && has_cap(&fast)
+                || split.branches().is_some() && may_pack(&split)
+            {
                 assert!(allowed.iter().all(|token| expected.contains(token)), "seed {seed}");
                 cautious += 1;
             } else {
                 assert_eq!(allowed, expected, "seed {seed}");
-                assert_eq!(fast.forced_bytes(), slow.forced_bytes(), "seed {seed}");
+                let [forced, all] = [&fast, &slow].map(|matcher| matcher.forced_bytes().unwrap());
+                assert!(
+                    forced == all || is_in_parts(&split) && all.starts_with(&forced),
+                    "seed {seed}"
+                );
                 exact += usize::from(fast.is_combined());
             }
             match random.choice(allowed).unwrap_or_else(|| panic!("seed {seed}: no token")) {
@@ -126,7 +155,7 @@ fn masks_are_the_same_whatever_is_cached_and_after_any_rollback() {
         };
         let [mut steady, mut shaken] =
             [&warm, &starved].map(|e| Matcher::new(&split, e, budget).unwrap());
-        if !steady.is_combined() {
+        if !steady.is_combined() && split.branches().is_none() {
             continue;
         }
         let mut slow = Matcher::new(&whole, &warm, None).unwrap();
@@ -158,8 +187,7 @@ fn texts_are_judged_and_drawn_as_by_the_whole_form() {
         let random = &mut Rng::with_seed(seed);
         let Some((split, whole)) = twins(random, seed) else { continue };
         assert_eq!(whole.matches(&split.sample(seed).unwrap()), Ok(true), "seed {seed}");
-        let sides = split.prefix().map_or(&*split, |prefix| &prefix.rest).split().unwrap();
-        let may_pack = sides.layout.items.len() > 1;
+        let may_pack = may_pack(&split);
         for round in 0..12 {
             let text = random::text(random, 0..=12);
             assert_eq!(split.matches(&text), whole.matches(&text), "seed {seed}: {text:?}");
@@ -168,7 +196,9 @@ fn texts_are_judged_and_drawn_as_by_the_whole_form() {
             }
             let [ours, expected] = [&split, &whole].map(|constraint| {
                 // A literal that is expected in a prefix is quoted only to its end.
-                let expected = |fault: Mismatch| split.prefix().is_none().then_some(fault.expected);
+                let expected = |fault: Mismatch| {
+                    (split.split().is_some() || split.suffix().is_some()).then_some(fault.expected)
+                };
                 constraint
                     .explain(&text)
                     .unwrap()
