@@ -90,12 +90,16 @@ impl Automaton {
         if self.terms.len() > TERMS_PER_REPORT {
             report(Delay::Working);
         }
-        let room = self.terms.len().min(2000);
         let mut copy = self.clone();
-        copy.terms.reserve(room);
-        copy.expansions.reserve(self.terms.len(), room);
-        copy.transitions.reserve(self.terms.len(), room);
+        copy.make_room();
         copy
+    }
+
+    pub fn make_room(&mut self) {
+        let room = self.terms.len().min(2000);
+        self.terms.reserve(room);
+        self.expansions.reserve(self.terms.len(), room);
+        self.transitions.reserve(self.terms.len(), room);
     }
 
     /// Starts the count of work afresh.

@@ -25,6 +25,8 @@ const LARGE_SUBTREE: usize = if cfg!(test) { 4 } else { 1024 };
 const MANY_ITEMS: usize = if cfg!(test) { 2 } else { 8 };
 /// So is any state after this many subtrees, as its transitions then come to be used again.
 const MANY_ENTRIES: usize = if cfg!(test) { 4 } else { 48 };
+/// A wildcard before so few bytes is walked. A skim would read each token to find those bytes.
+const FEW_WAYS_ON: u32 = if cfg!(test) { 1 } else { 8 };
 /// A loop that can end at more nodes is checked for overlap with its tail.
 const FEW_ENDS: usize = if cfg!(test) { 1 } else { 4 };
 
@@ -219,7 +221,7 @@ impl Gathering<'_> {
 
     #[inline(always)]
     fn branch_out(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<()> {
-        if self.takes_a_whole_kind(trie, node, item.head)? {
+        if self.takes_a_whole_kind(trie, node, item)? {
             return self.follow_whole(trie, node, item);
         }
         let terms = &self.masker.automaton.terms;
@@ -236,16 +238,18 @@ impl Gathering<'_> {
         Ok(())
     }
 
-    /// Whether the silhouettes below `node` would spare `branch` a long walk.
+    /// Whether the silhouettes below `node` would spare `item`, whose head is a branch, a long walk.
     #[inline]
-    fn takes_a_whole_kind(&mut self, trie: &Trie, node: NodeId, branch: Term) -> Limited<bool> {
+    fn takes_a_whole_kind(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<bool> {
         if self.twin_of(trie, node).is_none() {
             return Ok(false);
         }
-        let silhouettes = &self.spelling.silhouettes;
+        let (automaton, silhouettes) = (&mut self.masker.automaton, &self.spelling.silhouettes);
         for range in silhouettes.letters().into_iter().chain([silhouettes.digits()]) {
-            if self.masker.automaton.head_takes_whole(branch, range)? {
-                return Ok(true);
+            if automaton.head_takes_whole(item.head, range)? {
+                let rest = automaton.next(item.head, range.first)?;
+                let next = automaton.terms.seq(rest, item.tail);
+                return Ok(automaton.peek_first_bytes(next)?.len() > FEW_WAYS_ON);
             }
         }
         Ok(false)

@@ -165,6 +165,10 @@ impl Masker {
         let (head, mut inside) = (rounds.term(&mut self.automaton), Mask::default());
         let exits = match site.twin() {
             Some(Twin { depth, .. }) if self.takes_letters(spelling, head)? => {
+                // A minimum keeps tokens from leaving, and none from ending inside.
+                if rounds.min > 0 {
+                    return self.reach(site, Loop { min: 0, ..rounds });
+                }
                 if let Some(inside) = self.inside_under_cap(site, depth, rounds)? {
                     let reach = Reach { inside, exits: Exits::Unread { depth } };
                     return Ok(context.shared.keep_reach(key, reach));

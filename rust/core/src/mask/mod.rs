@@ -100,6 +100,13 @@ impl Masker {
             + self.spare_part.bytes()
     }
 
+    /// Grows the tables now, so that no step of the next text waits for that.
+    pub fn make_room(&mut self) {
+        self.automaton.make_room();
+        self.masks.reserve(self.masks.len().min(200));
+        self.item_masks.reserve(self.item_masks.len().min(200));
+    }
+
     /// Drops all that can be computed again. States stay valid.
     pub fn forget(&mut self) {
         self.automaton.forget();

@@ -93,9 +93,7 @@ impl Mask {
             [] => row.fill(0),
             [only] => row.copy_from_slice(&only.words),
             [first, second, others @ ..] => {
-                for (word, (a, b)) in row.iter_mut().zip(first.words.iter().zip(&second.words)) {
-                    *word = a | b;
-                }
+                unite(row, &first.words, &second.words);
                 for layer in others {
                     row.iter_mut().zip(&layer.words).for_each(|(word, bits)| *word |= bits);
                 }
@@ -114,6 +112,24 @@ impl Mask {
     pub fn of_bits(bits: Arc<Bits>, farthest: u32) -> Self {
         Mask { layers: [bits].into_iter().collect(), farthest, ..Mask::default() }
     }
+}
+
+fn unite(row: &mut [u32], first: &[u32], second: &[u32]) {
+    #[inline(always)]
+    fn word_by_word(row: &mut [u32], first: &[u32], second: &[u32]) {
+        row.iter_mut().zip(first.iter().zip(second)).for_each(|(word, (a, b))| *word = a | b);
+    }
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2(row: &mut [u32], first: &[u32], second: &[u32]) {
+            word_by_word(row, first, second);
+        }
+        #[allow(unsafe_code)]
+        // SAFETY: the processor has the feature.
+        return unsafe { with_avx2(row, first, second) };
+    }
+    word_by_word(row, first, second);
 }
 
 #[inline]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::combined::Combined;
 use super::engine::Engine;
-use super::history::{State, Step};
+use super::history::{History, State};
 use super::machine::Machine;
 use crate::error::{Limited, Result};
 use crate::joint::Place;
@@ -16,8 +16,8 @@ pub(super) struct Cursor<M: Machine> {
     machine: M,
     max_tokens: Option<usize>,
     end_tokens: Arc<[u32]>,
-    first: Arc<Step<M::Place>>,
-    latest: Arc<Step<M::Place>>,
+    first: Arc<State<M::Place>>,
+    history: History<M::Place>,
 }
 
 impl<M: Machine> Cursor<M> {
@@ -27,12 +27,12 @@ impl<M: Machine> Cursor<M> {
         max_tokens: Option<usize>,
         end_tokens: Arc<[u32]>,
     ) -> Self {
-        let first = Step::first(first);
-        Cursor { engine, machine, max_tokens, end_tokens, latest: first.clone(), first }
+        let history = History::new(first.clone());
+        Cursor { engine, machine, max_tokens, end_tokens, first: first.into(), history }
     }
 
     pub fn into_start(self) -> (M, State<M::Place>) {
-        (self.machine, self.first.state.clone())
+        (self.machine, Arc::unwrap_or_clone(self.first))
     }
 
     #[inline]
@@ -45,49 +45,49 @@ impl<M: Machine> Cursor<M> {
     }
 
     pub fn is_accepting(&self) -> bool {
-        self.latest.state.is_accepting
+        self.history.state().is_accepting
     }
 
     pub fn is_finished(&self) -> bool {
-        self.latest.state.is_finished
+        self.history.state().is_finished
     }
 
     pub fn token_count(&self) -> usize {
-        self.latest.count
+        self.history.count()
     }
 
     pub fn sides(&self) -> Option<(&Combined, &Place)> {
-        self.machine.sides(&self.latest.state.place)
+        self.machine.sides(&self.history.state().place)
     }
 
     pub fn forced_bytes(&self) -> Result<Vec<u8>> {
-        Ok(self.machine.forced_bytes(&self.engine, &self.latest.state.place)?)
+        Ok(self.machine.forced_bytes(&self.engine, &self.history.state().place)?)
     }
 
     pub fn tokens_needed(&self) -> Result<usize> {
         let left = self.tokens_left().or(Some(usize::MAX));
-        let witness = self.machine.explicit_witness(&self.engine, &self.latest.state, left)?;
+        let witness = self.machine.explicit_witness(&self.engine, self.history.state(), left)?;
         Ok(witness.map_or(usize::MAX, |witness| witness.len()))
     }
 
-    fn left_at(&self, step: &Step<M::Place>) -> Option<usize> {
-        self.max_tokens.map(|budget| budget.saturating_sub(step.count))
+    fn left_at(&self, count: usize) -> Option<usize> {
+        self.max_tokens.map(|budget| budget.saturating_sub(count))
     }
 
     #[inline]
     pub fn tokens_left(&self) -> Option<usize> {
-        self.left_at(&self.latest)
+        self.left_at(self.history.count())
     }
 
     #[inline]
     fn may_go_on(&self) -> bool {
-        !self.latest.state.is_finished && self.tokens_left() != Some(0)
+        !self.history.state().is_finished && self.tokens_left() != Some(0)
     }
 
     /// `row` is as long as the vocabulary needs.
     #[inline]
     pub fn fill(&self, row: &mut [u32]) -> Result<()> {
-        let state = &self.latest.state;
+        let state = self.history.state();
         if self.may_go_on() {
             self.machine.fill(&self.engine, state, self.tokens_left(), row)?;
         } else {
@@ -101,7 +101,7 @@ impl<M: Machine> Cursor<M> {
 
     #[inline]
     pub fn advance(&mut self, token: u32) -> Result<bool> {
-        let state = &self.latest.state;
+        let state = self.history.state();
         let next = if self.end_tokens.contains(&token) {
             state.is_accepting.then(|| State { is_finished: true, ..state.clone() })
         } else if self.may_go_on() {
@@ -109,34 +109,35 @@ impl<M: Machine> Cursor<M> {
         } else {
             None
         };
-        let Some(state) = next else { return Ok(false) };
-        let latest = self.latest.then(token, state);
+        let Some(mut state) = next else { return Ok(false) };
         // Moving only now keeps a state's mask and its next step in one generation, where they
-        // agree on every witness. If it takes too much work, the old generation still serves.
-        match self.machine.is_retired().then(|| self.in_current_generation(&latest)) {
-            Some(Ok(moved)) => (self.machine, self.latest) = moved,
-            _ => self.latest = latest,
+        // agree on every witness.
+        if self.machine.is_retired() {
+            self.move_to_current_generation(&mut state);
         }
+        self.history.push(token, state);
         Ok(true)
     }
 
+    /// `next` is the state after one more token. If that takes too much work, the old generation
+    /// still serves.
     #[cold]
-    fn in_current_generation(&self, step: &Step<M::Place>) -> Limited<(M, Arc<Step<M::Place>>)> {
-        let current = self.machine.renewed(&self.engine);
-        let state =
-            current.adopt_state(&self.engine, &self.machine, &step.state, self.left_at(step))?;
-        Ok((current, step.restated(state)))
+    fn move_to_current_generation(&mut self, next: &mut State<M::Place>) {
+        let (current, left) = (self.machine.renewed(&self.engine), self.left_at(self.history.count() + 1));
+        if let Ok(moved) = current.adopt_state(&self.engine, &self.machine, next, left) {
+            (self.machine, *next) = (current, moved);
+        }
     }
 
     /// `count` tokens must have been taken.
     pub fn rollback(&mut self, count: usize) -> Result<()> {
-        let Some((_, earlier)) = self.latest.backwards().take(count).last() else { return Ok(()) };
-        if earlier.count == 0 {
+        let earlier = self.history.until(self.history.count() - count);
+        if earlier.count() == 0 {
             self.reset();
-        } else if earlier.state.generation == self.machine.generation() {
-            self.latest = earlier.clone();
+        } else if earlier.state().generation == self.machine.generation() {
+            self.history = earlier;
         } else {
-            self.latest = self.replayed(earlier)?;
+            self.history = self.replayed(&earlier)?;
         }
         Ok(())
     }
@@ -145,23 +146,23 @@ impl<M: Machine> Cursor<M> {
         if self.machine.is_retired() {
             self.machine = self.machine.renewed(&self.engine);
         }
-        let state = State { generation: self.machine.generation(), ..self.first.state.clone() };
-        self.latest = self.first.restated(state);
+        self.history = History::new(State { generation: self.machine.generation(), ..State::clone(&self.first) });
     }
 
+    /// `earlier`, which is not empty, with its state in the current generation.
     #[cold]
-    fn replayed(&self, earlier: &Step<M::Place>) -> Limited<Arc<Step<M::Place>>> {
-        let (engine, latest) = (&self.engine, &self.latest);
-        let text_tokens = |mut tokens: Vec<u32>| {
-            tokens.retain(|token| !self.end_tokens.contains(token));
-            tokens
-        };
+    fn replayed(&self, earlier: &History<M::Place>) -> Limited<History<M::Place>> {
+        let (engine, count, tokens) = (&self.engine, earlier.count(), self.history.tokens());
+        let [kept, undone] = [&tokens[..count], &tokens[count..]].map(|tokens| {
+            Vec::from_iter(tokens.iter().copied().filter(|token| !self.end_tokens.contains(token)))
+        });
         // What was undone, and then the latest witness, is a completion that fits.
-        let undone = text_tokens(latest.last_tokens(latest.count - earlier.count));
-        let witness = self.machine.explicit_witness(engine, &latest.state, self.tokens_left())?;
+        let witness = self.machine.explicit_witness(engine, self.history.state(), self.tokens_left())?;
         let fallback = witness.map(|witness| witness.preceded_by(undone));
-        let tokens = text_tokens(earlier.last_tokens(earlier.count));
-        let steps = (&self.first.state, &tokens[..], &earlier.state);
-        Ok(earlier.restated(self.machine.replay(engine, steps, self.left_at(earlier), fallback)?))
+        let steps = (&*self.first, &kept[..], earlier.state());
+        let state = self.machine.replay(engine, steps, self.left_at(count), fallback)?;
+        let mut history = earlier.until(count - 1);
+        history.push(tokens[count - 1], state);
+        Ok(history)
     }
 }

@@ -1,4 +1,4 @@
-//! The steps that a matcher has taken, as a list that forks share.
+//! The steps that a matcher has taken, as a list of stretches that forks share.
 
 use std::sync::Arc;
 
@@ -32,49 +32,92 @@ impl<P> State<P> {
     }
 }
 
+/// The most steps in a stretch. An allocation for each step would cost as much as a cached mask.
+const LONGEST_STRETCH: usize = 32;
+
+/// Steps in a row, each a token and the state after it. The first of all has no token.
 #[derive(Debug)]
-pub(super) struct Step<P> {
-    pub state: State<P>,
-    /// How many tokens led here.
-    pub count: usize,
-    /// The last of them, and the step before it.
-    previous: Option<(u32, Arc<Step<P>>)>,
+struct Stretch<P> {
+    /// How many tokens lead to its first step.
+    count: usize,
+    steps: Vec<(u32, State<P>)>,
+    /// Its steps from `count` on are those of some other fork.
+    earlier: Option<Arc<Stretch<P>>>,
 }
 
-impl<P> Step<P> {
-    pub fn first(state: State<P>) -> Arc<Step<P>> {
-        Arc::new(Step { state, count: 0, previous: None })
+#[derive(Debug, Clone)]
+pub(super) struct History<P> {
+    last: Arc<Stretch<P>>,
+    count: usize,
+}
+
+impl<P> History<P> {
+    pub fn new(first: State<P>) -> Self {
+        History { last: Stretch::new(0, (0, first), LONGEST_STRETCH, None), count: 0 }
+    }
+
+    /// How many tokens were taken.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.count
     }
 
     #[inline]
-    pub fn then(self: &Arc<Self>, token: u32, state: State<P>) -> Arc<Step<P>> {
-        Arc::new(Step { state, count: self.count + 1, previous: Some((token, self.clone())) })
+    pub fn state(&self) -> &State<P> {
+        &self.last.steps[self.count - self.last.count].1
     }
 
-    /// The same place in the history, with its state written another way.
-    pub fn restated(&self, state: State<P>) -> Arc<Step<P>> {
-        Arc::new(Step { state, count: self.count, previous: self.previous.clone() })
+    #[inline]
+    pub fn push(&mut self, token: u32, state: State<P>) {
+        self.count += 1;
+        let room = match Arc::get_mut(&mut self.last) {
+            Some(Stretch { count, steps, .. }) if self.count - *count < steps.capacity() => {
+                steps.truncate(self.count - *count);
+                return steps.push((token, state));
+            }
+            Some(full) => LONGEST_STRETCH.min(2 * full.steps.len()),
+            // Beams fork at every step.
+            None => 1,
+        };
+        self.last = Stretch::new(self.count, (token, state), room, Some(self.last.clone()));
     }
 
-    /// Each token, latest first, with the step before it.
-    pub fn backwards(&self) -> impl Iterator<Item = &(u32, Arc<Step<P>>)> {
-        std::iter::successors(self.previous.as_ref(), |(_, step)| step.previous.as_ref())
+    fn stretches(&self) -> impl Iterator<Item = &Arc<Stretch<P>>> {
+        std::iter::successors(Some(&self.last), |stretch| stretch.earlier.as_ref())
     }
 
-    /// The last `count` tokens, in order.
-    pub fn last_tokens(&self, count: usize) -> Vec<u32> {
-        let mut tokens: Vec<u32> = self.backwards().take(count).map(|(token, _)| *token).collect();
+    /// As it was after `count` of its tokens.
+    pub fn until(&self, count: usize) -> Self {
+        let last = self.stretches().find(|stretch| stretch.count <= count).unwrap_or(&self.last);
+        History { last: last.clone(), count }
+    }
+
+    pub fn tokens(&self) -> Vec<u32> {
+        let (mut tokens, mut end) = (Vec::with_capacity(self.count + 1), self.count + 1);
+        for stretch in self.stretches() {
+            tokens.extend(stretch.steps[..end - stretch.count].iter().rev().map(|step| step.0));
+            end = stretch.count;
+        }
+        tokens.pop();
         tokens.reverse();
         tokens
     }
 }
 
-impl<P> Drop for Step<P> {
-    /// The derived drop would recurse once for each token.
+impl<P> Stretch<P> {
+    fn new(count: usize, first: (u32, State<P>), room: usize, earlier: Option<Arc<Self>>) -> Arc<Self> {
+        let mut steps = Vec::with_capacity(room);
+        steps.push(first);
+        Arc::new(Stretch { count, steps, earlier })
+    }
+}
+
+impl<P> Drop for Stretch<P> {
+    /// The derived drop would recurse once for each stretch.
     fn drop(&mut self) {
-        let mut previous = self.previous.take();
-        while let Some(mut step) = previous.and_then(|(_, step)| Arc::into_inner(step)) {
-            previous = step.previous.take();
+        let mut earlier = self.earlier.take();
+        while let Some(mut stretch) = earlier.and_then(Arc::into_inner) {
+            earlier = stretch.earlier.take();
         }
     }
 }

@@ -51,6 +51,9 @@ impl Engine {
                 break;
             }
         }
+        if self.has_room_to_prepare() {
+            machine.with_planner(self, |planner| planner.masker.make_room());
+        }
         Ok(())
     }
 
