@@ -29,6 +29,10 @@ def in_a_field(constraint, **keywords):
     return ts.JsonSchema(schema, formats={"clean": constraint})
 
 
+def in_a_rule(constraint):
+    return ts.Grammar('root ::= "<" body ">"', rules={"body": constraint})
+
+
 def made_up(count):
     syllables = [consonant + vowel for consonant in "bdfgklmnprst" for vowel in "aeiou"]
     return [f"{a}{b}n".capitalize() for a in syllables for b in syllables][:count]
@@ -43,6 +47,8 @@ CASES = {
     "prose twice": lambda: ts.Words.english() & ts.Prose(words=12) & ts.Prose(words=(5, 20)),
     "after a title": lambda: ts.Choice(["Title:"]) + lesson(TWELVE, "(?s).{1,120}"),
     "in a choice": lambda: ts.Choice(["\0"]) | lesson(TWELVE, "(?s).{1,110}"),
+    "before an ending": lambda: lesson(TWELVE, "(?s).{1,110}") + ts.Regex(" [0-9]+"),
+    "in a rule": lambda: in_a_rule(lesson(TWELVE, "(?s).{1,110}")),
     "in a field": lambda: in_a_field(ts.Require(TWELVE), maxLength=110),
     "a banned field": lambda: in_a_field(ts.Ban(made_up(1000) + TWELVE), maxLength=60),
 }
@@ -60,7 +66,8 @@ def test_any_path_through_the_masks_ends_well_and_in_time(name, vocab, gpt2_toke
 
 def test_masks_are_exact_with_one_phrase_under_a_cap(vocab, gpt2_tokenizer):
     split = lesson(["boat"], "(?s).{1,24}")
-    whole, tokens = split | split, encode(gpt2_tokenizer, "We like the old boat.")
+    whole = ts.Grammar("root ::= body", rules={"body": split})
+    tokens = encode(gpt2_tokenizer, "We like the old boat.")
     for count in range(len(tokens)):
         ours, theirs = (after(each, vocab, tokens[:count]) for each in (split, whole))
         assert allowed(ours, vocab) == allowed(theirs, vocab)
@@ -74,6 +81,68 @@ def test_a_thousand_required_items_come_in_any_order(marker, vocab, gpt2_tokeniz
     assert masks_allow(required, vocab, [*encode(gpt2_tokenizer, text), *vocab.eos_token_ids])
     assert required.matches(text)
     assert repr(names[0])[1:-1] in str(required.explain(text.removesuffix(names[0])))
+
+
+NO, SIGNATURE = ts.Choice(["No."]), ts.Choice(["\nThe end"])
+# How a body is placed, and how its text then is.
+APART = {
+    "in a choice": (lambda body: body | NO, "{}"),
+    "before an ending": (lambda body: body + SIGNATURE, "{}\nThe end"),
+    "in all of those": (lambda body: ts.After("@", (NO | body) + SIGNATURE), "So @{}\nThe end"),
+}
+WITHIN = {
+    "in a rule": (in_a_rule, "<{}>"),
+    "in a field": (in_a_field, '{{"copy": "{}"}}'),
+}
+
+
+def follows(constraint, vocab, tokens, max_tokens):
+    matcher = ts.Matcher(constraint, vocab, max_tokens)
+    tokens = [*tokens, *vocab.eos_token_ids]
+    return all(token in allowed(matcher, vocab) and matcher.advance(token) for token in tokens)
+
+
+@pytest.mark.parametrize("name", APART | WITHIN)
+def test_a_lesson_has_room_wherever_it_stands(name, vocab, gpt2_tokenizer):
+    place, frame = (APART | WITHIN)[name]
+    body = ts.Require(["boat", "swim", "river"]) & ts.Prose(words=(60, 90), sentence_words=18)
+    text = "The boat was on the river." + " We like to swim in the sun all day." * 7
+    assert follows(place(body), vocab, encode(gpt2_tokenizer, frame.format(text)), 140)
+
+
+@pytest.mark.parametrize("name", APART)
+@pytest.mark.parametrize("max_tokens", [None, 2000])
+def test_hundreds_of_phrases_in_a_choice_or_a_sequence(name, max_tokens, vocab, gpt2_tokenizer):
+    (place, frame), names = APART[name], made_up(300)
+    constraint, text = place(ts.Require(names)), frame.format(" ".join(reversed(names)))
+    assert masks_allow(constraint, vocab, encode(gpt2_tokenizer, text)[:50])
+    assert after(constraint, vocab, encode(gpt2_tokenizer, text), max_tokens).is_accepting
+    assert constraint.matches(text)
+    assert constraint.matches(constraint.sample(seed=1))
+    assert not constraint.matches(text.replace(names[7], ""))
+
+
+@pytest.mark.parametrize("name", WITHIN)
+def test_dozens_of_phrases_in_a_rule_or_a_field(name, vocab, gpt2_tokenizer):
+    (place, frame), names = WITHIN[name], made_up(30)
+    tokens = encode(gpt2_tokenizer, frame.format("The " + " ".join(reversed(names))))
+    assert follows(place(ts.Require(names)), vocab, tokens, len(tokens) + 10)
+
+
+@pytest.mark.parametrize("name", WITHIN)
+def test_too_many_phrases_there_are_refused_before_the_text_begins(name, vocab):
+    constraint = WITHIN[name][0](ts.Require(made_up(65)))
+    with pytest.raises(ts.ConstraintError, match=r"65 required phrases .* is 64") as refusal:
+        ts.Matcher(constraint, vocab)
+    assert refusal.value.kind == "limit"
+
+
+def test_a_choice_needs_the_budget_of_its_shortest_branch(vocab, gpt2_tokenizer):
+    constraint = ts.Require(TWELVE) | NO
+    with pytest.raises(ts.BudgetError) as refusal:
+        ts.Matcher(constraint, vocab, 1)
+    assert refusal.value.enough == 2
+    assert follows(constraint, vocab, encode(gpt2_tokenizer, "No."), 2)
 
 
 def test_a_large_count_of_a_phrase():

@@ -32,7 +32,7 @@ impl Automaton {
         Ok(if self.terms.shortest(product) == NEVER { Term::DEAD } else { product })
     }
 
-    /// The most operands of any product that the empty text doesn't satisfy.
+    /// The most operands of any lowered product that the empty text doesn't satisfy.
     pub fn most_demands(&self) -> usize {
         let terms = &self.terms;
         let demands = |term| match terms.node(term) {
@@ -41,7 +41,7 @@ impl Automaton {
             }
             _ => 0,
         };
-        (0..terms.len() as u32).map(Term).map(demands).max().unwrap_or(0)
+        (0..terms.lowered_count as u32).map(Term).map(demands).max().unwrap_or(0)
     }
 
     /// If `term` is the texts of one plain term that another lacks: those two.

@@ -30,6 +30,8 @@ pub(super) fn with_margin(bytes: usize) -> usize {
 pub(super) enum Method {
     Greedy,
     Fewest,
+    /// As `Fewest`, with routes through the products on the way.
+    Routed,
 }
 
 /// A completion: the first `head_bytes` of that of `head`, at no more than a token a byte, then
@@ -41,11 +43,19 @@ pub(super) struct Proof {
     head_bytes: u32,
     route: Route,
     tail: Term,
+    method: Method,
 }
 
 impl Proof {
     fn by_tail(tokens: u32, tail: Term) -> Self {
-        Proof { tokens, head: Term::END, head_bytes: 0, route: Route::default(), tail }
+        Proof {
+            tokens,
+            head: Term::END,
+            head_bytes: 0,
+            route: Route::default(),
+            tail,
+            method: Method::Fewest,
+        }
     }
 
     fn by_head(tokens: u32, head: Term, head_bytes: u32) -> Self {
@@ -64,6 +74,8 @@ pub(super) struct Counts {
     whole: FxHashMap<Start, Option<Arc<[u32]>>>,
     whole_bytes: usize,
     routes: Routes,
+    /// Whether some product has several operands to please. Only there can a route save much.
+    has_detours: Option<bool>,
     symbols: Vec<Symbol>,
 }
 
@@ -116,8 +128,23 @@ impl Prover<'_> {
         if let Some(proof) = proof.within(left).or(by_bytes) {
             return Ok(Some(proof));
         }
+        Ok(self.by_fewest(term)?.within(left))
+    }
+
+    fn by_fewest(&mut self, term: Term) -> Limited<Proof> {
         let core = self.core(term);
-        Ok(Proof::by_tail(self.in_pieces(core, Method::Fewest)?, core).within(left))
+        let plain = Proof::by_tail(self.in_pieces(core, Method::Fewest)?, core);
+        let has_detours =
+            self.counts.has_detours.get_or_insert_with(|| self.automaton.most_demands() > 1);
+        if !*has_detours || !self.automaton.has_products(core) {
+            return Ok(plain);
+        }
+        let tokens = self.in_pieces(core, Method::Routed)?;
+        Ok(if tokens < plain.tokens {
+            Proof { tokens, method: Method::Routed, ..plain }
+        } else {
+            plain
+        })
     }
 
     fn router(&mut self) -> Router<'_> {
@@ -132,9 +159,8 @@ impl Prover<'_> {
     fn by_route(&mut self, term: Term) -> Limited<Proof> {
         let mut proofs = SmallVec::<[Proof; 4]>::new();
         for (route, tail) in self.router().ways_out(term)? {
-            let tail = self.core(tail);
-            let tokens = self.in_pieces(tail, Method::Fewest)?.saturating_add(route.tokens);
-            proofs.push(Proof { route, ..Proof::by_tail(tokens, tail) });
+            let rest = self.by_fewest(tail)?;
+            proofs.push(Proof { tokens: rest.tokens.saturating_add(route.tokens), route, ..rest });
         }
         proofs.into_iter().min_by_key(|proof| proof.tokens).ok_or(Exhausted)
     }
@@ -166,7 +192,13 @@ impl Prover<'_> {
     }
 
     /// Writes the first piece of the completion of `term`, and returns the state after it.
-    fn first_piece(&mut self, term: Term) -> Limited<Term> {
+    fn first_piece(&mut self, term: Term, method: Method) -> Limited<Term> {
+        let is_routed = method == Method::Routed;
+        if is_routed && is_searched(self.automaton, term)? {
+            let (_, route, tail) = self.router().shortest(term)?;
+            self.counts.symbols = self.counts.routes.symbols(route).collect();
+            return Ok(self.core(tail));
+        }
         let (automaton, symbols) = (&mut *self.automaton, &mut self.counts.symbols);
         let bytes = automaton.terms.shortest(term);
         automaton.begin_completion(
@@ -174,10 +206,17 @@ impl Prover<'_> {
             (bytes.saturating_sub(1) % PIECE + 1) as usize,
             symbols,
         )?;
-        if bytes <= PIECE {
+        if bytes <= PIECE && !is_routed {
             return Ok(Term::END);
         }
-        let rest = symbols.iter().try_fold(term, |term, &symbol| automaton.step(term, symbol))?;
+        let mut rest = term;
+        for count in 1..=symbols.len() {
+            rest = automaton.step(rest, symbols[count - 1])?;
+            if is_routed && is_searched(automaton, rest)? {
+                symbols.truncate(count);
+                return Ok(rest);
+            }
+        }
         Ok(self.core(rest))
     }
 
@@ -202,10 +241,12 @@ impl Prover<'_> {
             if let Some(&known) = self.counts.in_pieces.get(&(term, method)) {
                 break known;
             }
-            let rest = self.first_piece(term)?;
+            let rest = self.first_piece(term, method)?;
             let count = match method {
                 Method::Greedy => greedy_count(self.vocabulary, &self.counts.symbols),
-                Method::Fewest => token_count(self.vocabulary, &self.counts.symbols),
+                Method::Fewest | Method::Routed => {
+                    token_count(self.vocabulary, &self.counts.symbols)
+                }
             };
             pieces.push((std::mem::replace(&mut term, rest), count.unwrap_or(BEYOND)));
         };
@@ -249,7 +290,7 @@ impl Prover<'_> {
         while tokens.len() < count
             && !(symbols.is_empty() && self.automaton.terms.is_accepting(tail))
         {
-            tail = self.first_piece(tail)?;
+            tail = self.first_piece(tail, proof.method)?;
             symbols.append(&mut self.counts.symbols);
             let Some(spelt) = spell(self.vocabulary, &symbols, false) else { return Ok(None) };
             tokens.extend(spelt);

@@ -119,7 +119,7 @@ impl Router<'_> {
     }
 
     /// The one of the fewest bytes, after their number.
-    fn shortest(&mut self, term: Term) -> Limited<(u32, Route, Term)> {
+    pub fn shortest(&mut self, term: Term) -> Limited<(u32, Route, Term)> {
         let ways = self.ways_out(term)?.into_iter().map(|(route, tail)| {
             (route.bytes.saturating_add(self.automaton.terms.shortest(tail)), route, tail)
         });

@@ -118,14 +118,23 @@ impl Constraint {
         read: impl FnOnce(&Form, &mut Automaton, Term) -> Result<T>,
     ) -> Result<T> {
         let form = self.prefix().map_or_else(|| self.whole(), |prefix| Ok(&prefix.form))?;
-        let root = form.plain.roots[0];
-        if !root.is_live() || form.plain.automaton.has_token_terminals(root) {
+        form.with_reader(read)
+    }
+}
+
+impl Form {
+    pub(super) fn with_reader<T>(
+        &self,
+        read: impl FnOnce(&Form, &mut Automaton, Term) -> Result<T>,
+    ) -> Result<T> {
+        let root = self.plain.roots[0];
+        if !root.is_live() || self.plain.automaton.has_token_terminals(root) {
             let message = "this grammar has token terminals, which only a Matcher can resolve";
             return Err(Kind::Unsupported.error(message));
         }
-        let mut automaton = form.borrow_reader();
-        let outcome = read(form, &mut automaton, root);
-        form.return_reader(automaton);
+        let mut automaton = self.borrow_reader();
+        let outcome = read(self, &mut automaton, root);
+        self.return_reader(automaton);
         outcome
     }
 }

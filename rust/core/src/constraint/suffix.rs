@@ -42,7 +42,7 @@ impl Constraint {
 
 impl Suffix {
     pub(super) fn matches(&self, text: &str) -> Result<bool> {
-        self.tail.with_reader(|_, automaton, root| {
+        self.tail.whole()?.with_reader(|_, automaton, root| {
             let text = self.body.prefix().map_or(Ok(Some(text)), |prefix| prefix.strip(text))?;
             let (Some(text), Some(split)) = (text, self.body.sides()) else { return Ok(false) };
             split.with_solver(|solver| {

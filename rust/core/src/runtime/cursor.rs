@@ -123,7 +123,8 @@ impl<M: Machine> Cursor<M> {
     /// still serves.
     #[cold]
     fn move_to_current_generation(&mut self, next: &mut State<M::Place>) {
-        let (current, left) = (self.machine.renewed(&self.engine), self.left_at(self.history.count() + 1));
+        let (current, left) =
+            (self.machine.renewed(&self.engine), self.left_at(self.history.count() + 1));
         if let Ok(moved) = current.adopt_state(&self.engine, &self.machine, next, left) {
             (self.machine, *next) = (current, moved);
         }
@@ -146,7 +147,10 @@ impl<M: Machine> Cursor<M> {
         if self.machine.is_retired() {
             self.machine = self.machine.renewed(&self.engine);
         }
-        self.history = History::new(State { generation: self.machine.generation(), ..State::clone(&self.first) });
+        self.history = History::new(State {
+            generation: self.machine.generation(),
+            ..State::clone(&self.first)
+        });
     }
 
     /// `earlier`, which is not empty, with its state in the current generation.
@@ -157,7 +161,8 @@ impl<M: Machine> Cursor<M> {
             Vec::from_iter(tokens.iter().copied().filter(|token| !self.end_tokens.contains(token)))
         });
         // What was undone, and then the latest witness, is a completion that fits.
-        let witness = self.machine.explicit_witness(engine, self.history.state(), self.tokens_left())?;
+        let witness =
+            self.machine.explicit_witness(engine, self.history.state(), self.tokens_left())?;
         let fallback = witness.map(|witness| witness.preceded_by(undone));
         let steps = (&*self.first, &kept[..], earlier.state());
         let state = self.machine.replay(engine, steps, self.left_at(count), fallback)?;

@@ -221,8 +221,8 @@ fn check_demands(lowered: &Lowered) -> Result<()> {
     let message = format!(
         "{count} required phrases or patterns must be met in one stretch of text, and the limit here is {limit}"
     );
-    let hint = "a long Require works by itself, under & with lists and counts, in | and before +, \
-                but not in a grammar or a schema";
+    let hint = "Require takes more outside grammars and schemas: alone, with lists and counts, in |, \
+                or at the start of +";
     Err(Kind::Limit.fault(message).advising(Some(hint)).into())
 }
 

@@ -105,7 +105,12 @@ impl<P> History<P> {
 }
 
 impl<P> Stretch<P> {
-    fn new(count: usize, first: (u32, State<P>), room: usize, earlier: Option<Arc<Self>>) -> Arc<Self> {
+    fn new(
+        count: usize,
+        first: (u32, State<P>),
+        room: usize,
+        earlier: Option<Arc<Self>>,
+    ) -> Arc<Self> {
         let mut steps = Vec::with_capacity(room);
         steps.push(first);
         Arc::new(Stretch { count, steps, earlier })

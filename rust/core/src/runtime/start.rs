@@ -43,9 +43,7 @@ impl Starter<'_> {
             Ok(Some(runner)) => return Ok(runner),
             Ok(None) => None,
             // Sides alone have searched already.
-            Err(error @ Error::Budget { .. })
-                if constraint.split().is_none() && is_worth_a_search(constraint) =>
-            {
+            Err(error) if constraint.split().is_none() && is_worth_a_search(constraint) => {
                 Some(error)
             }
             Err(error) => return Err(error),

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::combinations::{phrases, simple};
 use super::random::{self, END};
 use super::{allowed_tokens, seeds, tokens_that_advance};
-use crate::expr::Exprs;
+use crate::expr::{Alphabet, Exprs};
 use crate::syntax::phrases::{Case, Match, after, at_most, ban, choice, require};
 use crate::syntax::{regex, words};
 use crate::{Constraint, Error, Handle, Matcher, Mismatch, Result, Unit};
@@ -124,9 +124,12 @@ fn masks_equal_those_of_the_whole_form_unless_phrases_are_packed() {
             } else {
                 assert_eq!(allowed, expected, "seed {seed}");
                 let [forced, all] = [&fast, &slow].map(|matcher| matcher.forced_bytes().unwrap());
+                // The whole form keeps a branch that only uncut tokens rule out.
+                let is_uncut = matches!(engine.vocabulary().alphabet, Alphabet::Pieces(_));
+                let is_close = all.starts_with(&forced) || is_uncut && forced.starts_with(&all);
                 assert!(
-                    forced == all || is_in_parts(&split) && all.starts_with(&forced),
-                    "seed {seed}"
+                    forced == all || is_in_parts(&split) && is_close,
+                    "seed {seed}: {forced:?}, {all:?}"
                 );
                 exact += usize::from(fast.is_combined());
             }

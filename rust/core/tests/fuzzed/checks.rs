@@ -121,6 +121,8 @@ fn sides(choices: &[u8], listed: &[&str], source: &str) -> Result<()> {
             };
             json_schema::compile(&schema, &options)?.0
         }
+        3 => Constraint::sequence(&[&all, &grammar(source)?])?,
+        4 => Constraint::any_of(&[&all, &grammar(source)?])?,
         _ => all,
     };
     // A choice of one is never split.
