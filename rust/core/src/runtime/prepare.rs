@@ -40,10 +40,11 @@ impl Engine {
             None => constraint.compiled_for(self, end_tokens)?,
         };
         let machine = Single::new(self, compiled);
-        let mut preparation = Preparation::new(machine.roots()[0]);
+        let (mut preparation, mut has_begun) = (Preparation::new(machine.roots()[0]), false);
         while began.elapsed() < time && self.has_room_to_prepare() && !machine.is_retired() {
             report(Delay::Working);
             give_way();
+            has_begun = true;
             let is_unfinished = machine
                 .with_planner(self, |planner| preparation.advance(planner.masker, self.context()));
             // A mask that is too much work is for the matcher that meets it to report.
@@ -51,7 +52,7 @@ impl Engine {
                 break;
             }
         }
-        if self.has_room_to_prepare() {
+        if has_begun && self.has_room_to_prepare() {
             machine.with_planner(self, |planner| planner.masker.make_room());
         }
         Ok(())
