@@ -130,6 +130,14 @@ def test_dozens_of_phrases_in_a_rule_or_a_field(name, vocab, gpt2_tokenizer):
 
 
 @pytest.mark.parametrize("name", WITHIN)
+def test_a_sentence_can_end_there_while_many_phrases_are_owed(name, vocab, gpt2_tokenizer):
+    place, frame = WITHIN[name]
+    body = ts.Require(TWELVE) & ts.Prose(words=(10, 90))
+    text = "The " + "a little. The " * 5 + " ".join(TWELVE) + "."
+    assert masks_allow(place(body), vocab, encode(gpt2_tokenizer, frame.format(text)))
+
+
+@pytest.mark.parametrize("name", WITHIN)
 def test_too_many_phrases_there_are_refused_before_the_text_begins(name, vocab):
     constraint = WITHIN[name][0](ts.Require(made_up(65)))
     with pytest.raises(ts.ConstraintError, match=r"65 required phrases .* is 64") as refusal:

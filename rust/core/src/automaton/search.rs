@@ -188,7 +188,14 @@ impl Automaton {
         let (first, is_distant) = (visit, self.terms.shortest(operand) > DISTANT);
         while !self.terms.is_accepting(operand) {
             let (symbol, rest) = self.step_toward_end(operand)?;
-            match self.take(search, visit, &[symbol])? {
+            let mut step = self.take(search, visit, &[symbol])?;
+            // A phrase may have to begin a sentence.
+            if let (Step::Dead, Some(other)) = (&step, symbol.in_other_case())
+                && self.step(operand, other)? == rest
+            {
+                step = self.take(search, visit, &[other])?;
+            }
+            match step {
                 Step::To(next) if self.enqueue(search, next, Move::Widen) => visit = next,
                 Step::Solved => return Ok(Step::Solved),
                 // A closing quote must wait for the other operands, and a count may need their help.

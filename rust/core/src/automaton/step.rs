@@ -14,6 +14,16 @@ pub(crate) enum Symbol {
     Token(u32),
 }
 
+impl Symbol {
+    /// The other case of an ASCII letter.
+    pub fn in_other_case(self) -> Option<Symbol> {
+        match self {
+            Symbol::Byte(byte) if byte.is_ascii_alphabetic() => Some(Symbol::Byte(byte ^ 0x20)),
+            _ => None,
+        }
+    }
+}
+
 /// Marks a slot that points into `rows`, not `links`.
 const HAS_ROW: u32 = 1 << 31;
 const UNKNOWN: Term = Term(u32::MAX);

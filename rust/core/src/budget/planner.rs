@@ -110,9 +110,13 @@ impl Planner<'_> {
         start: Start,
         budget: usize,
     ) -> Result<Witness> {
-        let mut prover = self.prover();
-        let mut best = prover.whole(start)?;
+        let mut best = self.prover().whole(start)?;
         if best.as_ref().is_none_or(|tokens| tokens.len() > budget) {
+            // That completion takes no route through the products that come later.
+            if let Ok(Some(witness)) = self.own_witness(start, budget) {
+                return Ok(witness);
+            }
+            let mut prover = self.prover();
             // The search goes by lengths, which under a product depend on what was searched before.
             let (mut fresh, mut counts);
             if prover.automaton.has_products(start.0) {

@@ -224,8 +224,12 @@ impl Router<'_> {
 
     fn live_part(&mut self, mut state: Term, mut symbols: Vec<Symbol>) -> Limited<Leg> {
         self.automaton.spend(symbols.len())?;
-        for (count, &symbol) in symbols.iter().enumerate() {
-            let next = self.automaton.step(state, symbol)?;
+        for (count, symbol) in symbols.iter_mut().enumerate() {
+            let mut next = self.automaton.step(state, *symbol)?;
+            // A phrase may have to begin a sentence.
+            if let (Term::DEAD, Some(other)) = (next, symbol.in_other_case()) {
+                (*symbol, next) = (other, self.automaton.step(state, other)?);
+            }
             if !next.is_live() || self.automaton.terms.is_accepting(state) {
                 symbols.truncate(count);
                 break;
