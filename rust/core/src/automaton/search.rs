@@ -18,6 +18,8 @@ use crate::error::Limited;
 const STEPS_BEFORE_PROOF: usize = 64;
 /// How many operands a dive tries to finish before it gives up.
 const TRIES: usize = 3;
+/// An operand that needs more bytes is likely a count, which the others would only interrupt.
+const DISTANT: u32 = 24;
 
 /// Phrases that are packed with fewer bytes than this to spare are tried in one order only.
 const TIGHT: i64 = 48;
@@ -139,13 +141,16 @@ impl Automaton {
         Ok(self.terms.shortest(relaxed) == NEVER)
     }
 
-    /// Finishes the operands in turn, nearest first, and says whether that ended the product.
+    /// Finishes the operands in turn, and says whether that ended the product.
     fn dive(&mut self, search: &mut Search, mut visit: usize) -> Limited<bool> {
         // Finishing one may undo another, so each gets a second turn.
         for _ in 0..2 * self.operands(search.visits[visit].product).0.len() {
             let mut needy = self.operands(search.visits[visit].product).0;
             needy.retain(|operand| !self.terms.is_accepting(*operand));
-            needy.sort_by_key(|&operand| self.terms.shortest(operand));
+            let distance = |operand| self.terms.shortest(operand);
+            needy.sort_by_key(|&operand| (distance(operand) <= DISTANT, distance(operand)));
+            // Those that lack only a last symbol mostly lack the same one.
+            needy.dedup_by(|a, b| distance(*a) == 1 && distance(*b) == 1);
             let mut reached = Step::Dead;
             for &operand in needy.iter().take(TRIES) {
                 reached = self.finish_operand(search, visit, operand)?;
@@ -180,11 +185,23 @@ impl Automaton {
         mut visit: usize,
         mut operand: Term,
     ) -> Limited<Step> {
+        let (first, is_distant) = (visit, self.terms.shortest(operand) > DISTANT);
         while !self.terms.is_accepting(operand) {
             let (symbol, rest) = self.step_toward_end(operand)?;
-            match self.take(search, visit, &[symbol])? {
+            let mut step = self.take(search, visit, &[symbol])?;
+            // A phrase may have to begin a sentence.
+            if let (Step::Dead, Some(other)) = (&step, symbol.in_other_case())
+                && self.step(operand, other)? == rest
+            {
+                step = self.take(search, visit, &[other])?;
+            }
+            match step {
                 Step::To(next) if self.enqueue(search, next, Move::Widen) => visit = next,
                 Step::Solved => return Ok(Step::Solved),
+                // A closing quote must wait for the other operands, and a count may need their help.
+                Step::Dead if visit != first && (is_distant || self.terms.is_accepting(rest)) => {
+                    break;
+                }
                 _ => return Ok(Step::Dead),
             }
             operand = rest;

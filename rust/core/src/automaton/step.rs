@@ -8,10 +8,20 @@ use crate::error::Limited;
 use crate::expr::ByteRange;
 
 /// One unit of input: a byte of text, or a whole token for a token terminal.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Symbol {
     Byte(u8),
     Token(u32),
+}
+
+impl Symbol {
+    /// The other case of an ASCII letter.
+    pub fn in_other_case(self) -> Option<Symbol> {
+        match self {
+            Symbol::Byte(byte) if byte.is_ascii_alphabetic() => Some(Symbol::Byte(byte ^ 0x20)),
+            _ => None,
+        }
+    }
 }
 
 /// Marks a slot that points into `rows`, not `links`.

@@ -25,7 +25,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use prepare::Preparation;
-pub(crate) use recipe::{Mask, set};
+pub(crate) use recipe::{Mask, has, set};
 pub(crate) use shared::SharedMasks;
 pub(crate) use walk::walk;
 
@@ -99,6 +99,13 @@ impl Masker {
             + self.spare_agenda.bytes()
             + self.spare_whole.bytes()
             + self.spare_part.bytes()
+    }
+
+    /// Grows the tables now, so that no step of the next text waits for that.
+    pub fn make_room(&mut self) {
+        self.automaton.make_room();
+        self.masks.reserve(self.masks.len().min(200));
+        self.item_masks.reserve(self.item_masks.len().min(200));
     }
 
     /// Drops all that can be computed again. States stay valid.

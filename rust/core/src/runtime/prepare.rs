@@ -18,7 +18,21 @@ impl Engine {
     /// Computes the masks of `constraint` that would be slow, for about `time` at most. It stops
     /// short of the cache budget, and matchers may run meanwhile.
     pub fn prepare(self: &Arc<Self>, constraint: &Handle, time: Duration) -> Result<()> {
-        let began = Instant::now();
+        self.prepare_since(Instant::now(), constraint, time)
+    }
+
+    fn prepare_since(
+        self: &Arc<Self>,
+        began: Instant,
+        constraint: &Handle,
+        time: Duration,
+    ) -> Result<()> {
+        if let parts @ [_, ..] = constraint.parts() {
+            // A matcher does without a branch that the vocabulary can't spell.
+            let outcomes = parts.iter().map(|part| self.prepare_since(began, part, time));
+            let merge = if constraint.branches().is_some() { Result::or } else { Result::and };
+            return outcomes.reduce(merge).unwrap_or(Ok(()));
+        }
         let end_tokens = self.vocabulary().end_tokens();
         // Of a combination, only the driver has masks.
         let compiled = match constraint.combination_for(self)? {
@@ -26,16 +40,20 @@ impl Engine {
             None => constraint.compiled_for(self, end_tokens)?,
         };
         let machine = Single::new(self, compiled);
-        let mut preparation = Preparation::new(machine.roots()[0]);
+        let (mut preparation, mut has_begun) = (Preparation::new(machine.roots()[0]), false);
         while began.elapsed() < time && self.has_room_to_prepare() && !machine.is_retired() {
             report(Delay::Working);
             give_way();
+            has_begun = true;
             let is_unfinished = machine
                 .with_planner(self, |planner| preparation.advance(planner.masker, self.context()));
             // A mask that is too much work is for the matcher that meets it to report.
             if is_unfinished != Ok(true) {
                 break;
             }
+        }
+        if has_begun && self.has_room_to_prepare() {
+            machine.with_planner(self, |planner| planner.masker.make_room());
         }
         Ok(())
     }

@@ -132,6 +132,8 @@ fn sides(choices: &[u8], listed: &[&str], source: &str) -> Result<()> {
                 json_schema::Options { formats, max_whitespace: None, ..Default::default() };
             json_schema::compile(&schema, &options)?.0
         }
+        3 => Constraint::sequence(&[&all, &grammar(source)?])?,
+        4 => Constraint::any_of(&[&all, &grammar(source)?])?,
         _ => all,
     };
     // A choice of one is never split.
