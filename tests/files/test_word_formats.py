@@ -88,6 +88,8 @@ def test_other_forms_of_ban_lists(saved, name, form):
     [
         ("赌场、彩票，赛马", "赌场 彩票 赛马"),
         ("赌场；彩票；赛马", "赌场 彩票 赛马"),
+        ("Audi / Fiat / Ram", "Audi Fiat Ram"),
+        ("Audi\nFiat\nRam\n- Iveco\n* Opel", "Audi Fiat Ram Iveco Opel"),
         ("Cars: Audi, Fiat\n- **Vans:** Iveco, Ram", "Audi Fiat Iveco Ram"),
         ("汽车：奥迪、宝马\n饮料：雪碧、芬达", "奥迪 宝马 雪碧 芬达"),
         ("tl;dr\n换言之，我们\ndelve", "tl;dr 换言之，我们 delve"),
@@ -237,6 +239,8 @@ def test_a_column_that_would_not_work_is_not_advised(saved):
         ("a.yml", "- delve\n- &co", {}, "line 2: YAML's anchors"),
         ("a.py", 'BANNED = [\n"delve",\n]', {}, "line 1: .*not a phrase"),
         ("a.txt", "<word>delve</word>", {}, "line 1: .*not a phrase"),
+        ("a.txt", "Audi\nFiat\nRam\nOpel / Kia / Seat", {}, "line 4: .*one phrase or several"),
+        ("a.xlsx", {"A": [["Audi"], ["Ram"], ['=A1&" TT"']]}, {}, "line 3: .*#UNCALCULATED!"),
         ("a.csv", "phrase,why,weight", {}, "no entries"),
         ("a.csv", "Phrase\n", {}, "no entries"),
         ("a.csv", LEVELS, {"where": {"grade": "A1"}}, "no column is named 'grade'"),

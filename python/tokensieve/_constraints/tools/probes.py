@@ -32,7 +32,7 @@ class Prober:
     def __init__(self, tokenizer: Any, options: Mapping[str, Any]) -> None:
         self._tokenizer, self._options = tokenizer, options
         self.end_token: str | None = getattr(tokenizer, "eos_token", None)
-        added = getattr(tokenizer, "get_added_vocab", dict)()
+        added: dict[str, int] = getattr(tokenizer, "get_added_vocab", dict)()
         self.added_tokens = {name for name in added if re.fullmatch(r"[^\w\s]\S\S+", name)}
         self.failure: Exception | None = None
         """The template's first error."""

@@ -34,7 +34,8 @@ class TurnReader:
         return None if reply is None else _message(reply)
 
     def _calls(self, text: str, at: int) -> tuple[list[Message], dict[str, str]] | None:
-        calls, between = [], self._syntax.between
+        calls: list[Message] = []
+        between = self._syntax.between
         while True:
             for call, end in self._call(text, at):
                 if (tail := self._ending(self._syntax.tails, text, end)) is not None:

@@ -21,7 +21,7 @@ _SYNTAX = "|".join(
         r"""\w["'] ?[\]}],?$|^[\[{(]+["']\w|^"\w[^"]*": """,  # A piece of JSON.
         r"""\w ?= ?[\[{(](["']\w|$)""",  # The start of a list in a program.
         r"^<(?P<tag>\w+)[^<>]*>[^<>]+</(?P=tag)>",
-        r"^#(NAME\?|N/A|REF!|VALUE!|DIV/0!)$",  # What a spreadsheet makes of "=x".
+        r"^#(NAME\?|N/A|REF!|VALUE!|DIV/0!|UNCALCULATED!)$",  # What becomes of "=x".
         r"^[-\d]{10} 00:00:00$",  # And of "9/11".
     )
 )

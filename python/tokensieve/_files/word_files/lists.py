@@ -21,9 +21,8 @@ def divided(row: Row, marks: str = LIST_MARKS) -> Row:
     """Cut a typed line at other marks than its file's separator too, unless it has quotes."""
     if not row.typed or '"' in row.typed or row.typed.isalpha():
         return row
-    return row._replace(
-        cells=[c.strip() for cell in row.cells for c in re.split(f"[{marks}]", cell)]
-    )
+    between = f"[{marks}]| / " if row.typed.count(" / ") > 1 else f"[{marks}]"
+    return row._replace(cells=[c.strip() for cell in row.cells for c in re.split(between, cell)])
 
 
 def word_list(rows: list[Row]) -> list[Row]:
@@ -94,7 +93,7 @@ def _may_be_a_sentence(row: Row) -> bool:
 
 
 def _is_one_phrase(row: Row, is_among_phrases: bool, are_commas_common: bool) -> bool:
-    if re.search('["\t、]', row.typed):
+    if re.search('["\t、]| / .* / ', row.typed):
         return False
     if not re.search("[,;|]", row.typed):
         return not are_commas_common

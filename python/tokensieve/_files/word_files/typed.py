@@ -14,7 +14,7 @@ _DECORATION = re.compile(rf'{_FENCE.pattern}|[-=_*~|:+,;"\s]*|(\w+: ?_{{3,}}+\s*
 _MARKDOWN_RULE = re.compile(r"\|( *:?-+:? *\|)+|:?-{3,}:?( *\| *:?-{3,}:?)+")
 # A table's first column is often headed "#", and may hold a spreadsheet's error.
 _CELL_WITH_HASH = re.compile(r'(#|#N/A|#[A-Z/0]+[!?]) ?[,;\t|] ?[\w"]|"#"')
-_BULLET = re.compile(r"\s*[•◦▪▫‣●○■□·☐\uf0b7\uf0a7]\s*(?=\S)")
+_BULLET = re.compile(r"\s*(?:[•◦▪▫‣●○■□·☐\uf0b7\uf0a7]\s*(?=\S)|[-*] +(?=\w))")
 _MARKER = re.compile(
     r"\s*(?:(?:[-*+–—](?: \[[ xX]\])?|\(?\d+[.):]|\d+ [-–]|\(?[a-z]\))\s+(?=\S)"
     r"|\d+[.)、](?=[^\W\d]))"
@@ -94,7 +94,7 @@ def _is_comment(lines: list[Line], at: int, phrases: bool) -> bool:
 
 
 def _without_markers(lines: list[Line], phrases: bool) -> list[Line]:
-    """Remove bullets and numbering. A phrase keeps a marker that its neighbours lack."""
+    """Remove bullets and numbering. A phrase keeps a number that its neighbours lack."""
     markers = [_BULLET]
     if not phrases or mostly(_MARKER.match(line.text) for line in lines):
         markers.append(_MARKER)

@@ -16,6 +16,9 @@ from .table import EVERY, MAX_CELLS, Column, LineError, Row, Table, as_cell, quo
 MAX_EXPANSION = 100
 _LAST_ROW = 2**20
 _ALWAYS_UNPACKED = 4 * 2**20
+# Scripts save formulas with no value. Such a cell would pass for an empty one.
+_BARE_FORMULA = re.compile(rb'(<c r="\w++"(?: s="\d++")?)><f>[^<]*+</f>(?:<v ?/>|<v></v>)?</c>')
+_AS_AN_ERROR = rb'\1 t="e"><v>#UNCALCULATED!</v></c>'
 _ABOUT_THE_LIST = re.compile(
     r"read ?me|notes?|about|info(rmation)?|instructions|licen[cs]e|legend|sources?|credits|cover"
 )
@@ -65,7 +68,7 @@ def _unpacked(content: bytes) -> io.BytesIO:
             text = packed.open(part).read(part.file_size)
             if b"<!ENTITY" in text.replace(b"\0", b""):
                 raise ValueError("its XML defines entities")
-            unpacked.writestr(part.filename, text)
+            unpacked.writestr(part.filename, _BARE_FORMULA.sub(_AS_AN_ERROR, text))
     return copy
 
 
