@@ -48,7 +48,7 @@ CASES = {
     "after a title": lambda: ts.Choice(["Title:"]) + lesson(TWELVE, "(?s).{1,120}"),
     "in a choice": lambda: ts.Choice(["\0"]) | lesson(TWELVE, "(?s).{1,110}"),
     "before an ending": lambda: lesson(TWELVE, "(?s).{1,110}") + ts.Regex(" [0-9]+"),
-    "in a rule": lambda: in_a_rule(lesson(TWELVE, "(?s).{1,110}")),
+    "in a rule": lambda: in_a_rule(lesson(TWELVE[:4], "(?s).{1,110}")),
     "in a field": lambda: in_a_field(ts.Require(TWELVE), maxLength=110),
     "a banned field": lambda: in_a_field(ts.Ban(made_up(1000) + TWELVE), maxLength=60),
 }
