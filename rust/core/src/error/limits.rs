@@ -39,7 +39,7 @@ pub const UNIQUE_VALUES: usize = 256;
 /// How deeply intersections and exclusions may nest inside one another.
 pub const PRODUCT_DEPTH: u8 = 32;
 /// Operands that each ask for some text, in an intersection that a matcher runs as one automaton.
-pub const DEMANDS_IN_PRODUCT: usize = 64;
+pub const DEMANDS_IN_PRODUCT: usize = 128;
 /// Token ids in a terminal that stands inside an intersection.
 pub const TOKENS_IN_PRODUCT: usize = 256;
 /// Automaton operations for one mask, one token or one character.
