@@ -101,7 +101,20 @@ class Vocabulary:
 
 @final
 class Matcher:
-    """One sequence's place in a constraint: it gives the mask, and takes the chosen token."""
+    """One sequence's place in a constraint: it gives the mask, and takes the chosen token.
+
+    After any error, a matcher is as it was.
+
+    Args:
+        constraint: What the text must satisfy.
+        vocab: The tokens to choose from.
+        max_tokens: A budget, within which the text will be complete.
+        eos_token_ids: End tokens to use in place of the vocabulary's.
+
+    Raises:
+        ConstraintError: The vocabulary can spell no text of the constraint.
+        BudgetError: No complete text was found within `max_tokens`.
+    """
 
     def __new__(
         cls,
@@ -111,24 +124,36 @@ class Matcher:
         *,
         eos_token_ids: int | Iterable[int] | None = None,
     ) -> Self: ...
-    def fill_bitmask(self, bitmask: _Bitmask, row: SupportsIndex = 0) -> None: ...
-    def bitmask(self) -> torch.Tensor: ...
-    def advance(self, token: SupportsIndex) -> bool: ...
-    def validate(self, tokens: Iterable[SupportsIndex]) -> int: ...
-    def rollback(self, count: SupportsIndex) -> None: ...
-    def fork(self) -> Matcher: ...
-    def reset(self) -> None: ...
+    def fill_bitmask(self, bitmask: _Bitmask, row: SupportsIndex = 0) -> None:
+        """Write the mask over a row of a numpy array or a CPU tensor."""
+    def bitmask(self) -> torch.Tensor:
+        """Return the mask as a new tensor of one row."""
+    def advance(self, token: SupportsIndex) -> bool:
+        """Take `token` and return True, or stay put and return False if it is forbidden."""
+    def validate(self, tokens: Iterable[SupportsIndex]) -> int:
+        """Count how many of `tokens` would be taken in turn, without moving."""
+    def rollback(self, count: SupportsIndex) -> None:
+        """Undo the last `count` tokens, end tokens included."""
+    def fork(self) -> Matcher:
+        """Return an independent copy, in constant time."""
+    def reset(self) -> None:
+        """Undo all tokens."""
     def _progress(
         self,
     ) -> tuple[list[list[str]], list[tuple[str, int, int, int | None]], int, int | None]: ...
-    def forced_bytes(self) -> bytes: ...
+    def forced_bytes(self) -> bytes:
+        """Return the bytes with which every completion begins."""
     @property
-    def is_accepting(self) -> bool: ...
+    def is_accepting(self) -> bool:
+        """Whether the text so far is complete."""
     @property
-    def is_finished(self) -> bool: ...
+    def is_finished(self) -> bool:
+        """Whether an end token was taken."""
     def __copy__(self) -> Matcher: ...
     def __deepcopy__(self, memo: object, /) -> Matcher: ...
 
-def fill_bitmasks(matchers: Iterable[Matcher], bitmask: _Bitmask) -> None: ...
+def fill_bitmasks(matchers: Iterable[Matcher], bitmask: _Bitmask) -> None:
+    """Write each matcher's mask over its row of `bitmask`, on several threads if that is slow."""
+
 def apply_bitmask(logits: NDArray[Any], bitmask: _Bitmask, forbidden: int) -> None: ...
 def copy_masked(masked: NDArray[Any], scores: NDArray[Any], bitmask: _Bitmask) -> list[int]: ...

@@ -12,7 +12,16 @@ from .grammar_source import checked_source
 
 
 class Grammar(Constraint, kind="grammar"):
-    """The texts of a GBNF grammar. `rules` defines rules by other constraints."""
+    """The texts of a GBNF grammar.
+
+    Args:
+        source: The grammar.
+        root: The rule that the whole text must match.
+        rules: More rules, each defined by a constraint.
+
+    Raises:
+        ConstraintError: The grammar is malformed, is too large, or matches no text.
+    """
 
     def __init__(
         self, source: str, *, root: str = "root", rules: Mapping[str, Constraint] | None = None
@@ -36,7 +45,16 @@ class Grammar(Constraint, kind="grammar"):
         rules: Mapping[str, Constraint] | None = None,
         encoding: str | None = None,
     ) -> Self:
-        """Read the grammar from a file."""
+        """Read the grammar from a file. Other options are those of `Grammar`.
+
+        Args:
+            path: The file to read.
+            encoding: The encoding, for a file that is not Unicode or Windows-1252.
+
+        Raises:
+            FileError: The file is missing or can't be read.
+            ConstraintError: It is malformed or ambiguous. The message names the place.
+        """
         source = read_text(path, encoding=encoding)
         with naming_file(path):
             return cls(source, root=root, rules=rules)

@@ -27,17 +27,24 @@ _FILE_NAME = re.compile(r'[^\s{\["][^\n{]{0,4096}\.json', re.IGNORECASE)
 class JsonSchema(Constraint, kind="json_schema"):
     """JSON that is valid under `schema`.
 
-    `schema` is a dict, JSON text, or a type that Pydantic knows: a model, a dataclass, a TypedDict
-    or a list of them. `formats` gives values of `format` a meaning. A keyword that can't be
-    enforced is refused; `lenient=True` drops it with a warning instead. `max_whitespace` bounds
-    each run of whitespace, and 0 makes the text compact. `max_digits` bounds each run of digits in
-    a number. A type's schema is narrowed to what Pydantic accepts, with a warning for each of
-    Pydantic's checks that it can't express. `Annotated[str, constraint]` constrains one field.
+    A type's schema is narrowed to what Pydantic accepts, with a warning for each of Pydantic's
+    checks that it can't express. `Annotated[str, constraint]` constrains one field.
 
-    Keys come in the schema's order, or with `order="any"` in any order. `extra_keys=False` closes
-    each object that declares properties and says nothing of others. `strings` constrains each
-    string value that has no `enum`, `const`, `pattern` or `format`; a `Ban` in it holds on those
-    with a pattern or a format too.
+    Args:
+        schema: A dict, JSON text, or a type that Pydantic knows: a model, a dataclass, a TypedDict
+            or a list of them.
+        formats: Gives values of `format` a meaning.
+        lenient: Drops a keyword that can't be enforced, with a warning, where it would be refused.
+        max_whitespace: The longest run of whitespace. 0 makes the text compact.
+        max_digits: The longest run of digits in a number.
+        order: With `"any"`, keys may come in any order. Otherwise they come in the schema's.
+        extra_keys: `False` closes each object that declares properties and says nothing of others.
+        strings: Constrains each string value that has no `enum`, `const`, `pattern` or `format`. A
+            `Ban` in it holds on those with a pattern or a format too.
+
+    Raises:
+        ConstraintError: The schema is malformed, is too large, allows no value, or has a keyword
+            that can't be enforced. The error's `pointer` names the place.
     """
 
     _has_json = True
@@ -127,7 +134,16 @@ class JsonSchema(Constraint, kind="json_schema"):
         strings: Constraint | None = None,
         encoding: str | None = None,
     ) -> Self:
-        """Read the schema from a JSON file."""
+        """Read the schema from a JSON file. Other options are those of `JsonSchema`.
+
+        Args:
+            path: The file to read.
+            encoding: The encoding, for a file that is not Unicode or Windows-1252.
+
+        Raises:
+            FileError: The file is missing or can't be read.
+            ConstraintError: It is malformed or ambiguous. The message names the place.
+        """
         source = read_text(path, encoding=encoding)
         with naming_file(path):
             return cls(

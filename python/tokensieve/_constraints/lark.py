@@ -12,9 +12,18 @@ from .grammar_source import checked_source
 
 
 class Lark(Constraint, kind="lark"):
-    """The texts of a Lark grammar. `rules` defines rules or terminals by other constraints.
+    """The texts of a Lark grammar.
 
     A text matches if some split into terminals fits the rules: no terminal is greedy.
+
+    Args:
+        source: The grammar.
+        start: The rule that the whole text must match.
+        rules: More rules or terminals, each defined by a constraint.
+
+    Raises:
+        ConstraintError: The grammar is malformed, is too large, matches no text, or uses what can't
+            be enforced.
     """
 
     def __init__(
@@ -40,7 +49,16 @@ class Lark(Constraint, kind="lark"):
         rules: Mapping[str, Constraint] | None = None,
         encoding: str | None = None,
     ) -> Self:
-        """Read the grammar from a file."""
+        """Read the grammar from a file. Other options are those of `Lark`.
+
+        Args:
+            path: The file to read.
+            encoding: The encoding, for a file that is not Unicode or Windows-1252.
+
+        Raises:
+            FileError: The file is missing or can't be read.
+            ConstraintError: It is malformed or ambiguous. The message names the place.
+        """
         source = read_text(path, encoding=encoding)
         with naming_file(path):
             return cls(source, start=start, rules=rules)

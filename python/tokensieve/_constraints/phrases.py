@@ -21,11 +21,17 @@ _MAX_TIMES = 1_000_000_000  # The engine's limit on a repeat.
 class Ban(Constraint, kind="ban"):
     """Any text without these phrases, in any case and spacing.
 
-    `match="start"` bans a phrase that begins at a word's start, whatever follows. `"word"` needs
-    both of its edges, and `"anywhere"` neither. With `case_sensitive`, only the given case is
-    banned. `loose` also bans a phrase with accents added or dropped, in wide or look-alike letters,
-    or with invisible characters or Markdown emphasis inside. `patterns` are regexes that may match
-    nowhere.
+    Args:
+        phrases: What may not occur.
+        match: `"start"` bans a phrase that begins at a word's start, whatever follows. `"word"`
+            needs both of its edges, and `"anywhere"` neither.
+        case_sensitive: Whether only the given case is banned.
+        loose: Also bans a phrase with accents added or dropped, in wide or look-alike letters, or
+            with invisible characters or Markdown emphasis inside.
+        patterns: Regexes that may match nowhere.
+
+    Raises:
+        ConstraintError: A phrase is blank, a pattern is malformed, or the list is too large.
     """
 
     _finder: _core.PhraseFinder | None = None
@@ -103,8 +109,14 @@ class Ban(Constraint, kind="ban"):
 class Require(Constraint, kind="require"):
     """Any text in which each of these phrases occurs, as whole words.
 
-    An item may be a list of phrases, of which one is enough. With `inflect`, any English form of
-    a phrase counts: `ran` for `run`, and `gave up` for `give up`.
+    Args:
+        phrases: What must occur. An item may be a list of phrases, of which one is enough.
+        inflect: Whether any English form of a phrase counts: `ran` for `run`, and `gave up` for
+            `give up`.
+        case_sensitive: Whether only the given case counts.
+
+    Raises:
+        ConstraintError: A phrase is blank, or there are too many.
     """
 
     def __init__(
@@ -127,7 +139,16 @@ class Require(Constraint, kind="require"):
 
 
 class AtMost(Constraint, kind="at_most"):
-    """Any text in which `phrase` occurs at most `times` times, as whole words."""
+    """Any text in which `phrase` occurs at most `times` times, as whole words.
+
+    Args:
+        phrase: What is counted.
+        times: The most occurrences, counted without overlap.
+        case_sensitive: Whether only the given case counts.
+
+    Raises:
+        ConstraintError: The phrase is blank.
+    """
 
     def __init__(self, phrase: str, times: int, *, case_sensitive: bool = False) -> None:
         if isinstance(times, int) and times > _MAX_TIMES:
@@ -143,7 +164,14 @@ class AtMost(Constraint, kind="at_most"):
 
 
 class Choice(Constraint, kind="choice"):
-    """Exactly one of these strings."""
+    """Exactly one of these strings.
+
+    Args:
+        strings: The allowed texts, in their exact case and spacing.
+
+    Raises:
+        ConstraintError: There are none.
+    """
 
     def __init__(self, strings: Iterable[str]) -> None:
         listed = checked_texts(strings, "strings")
@@ -151,9 +179,17 @@ class Choice(Constraint, kind="choice"):
 
 
 class After(Constraint, kind="after"):
-    """Anything up to the first `marker`, as one token or spelt out, and then `constraint`.
+    """Anything up to the first `marker`, and then `constraint`.
 
-    `max_characters` bounds the free text. Special tokens may stand in it, apart from end tokens.
+    Special tokens may stand in the free text, apart from end tokens.
+
+    Args:
+        marker: What ends the free text, as one token or spelt out.
+        constraint: What the text after the marker must satisfy.
+        max_characters: The greatest length of the free text.
+
+    Raises:
+        ConstraintError: The marker is empty or too long.
     """
 
     def __init__(

@@ -15,8 +15,16 @@ _LARGEST = 2**32 - 1
 class Prose(Constraint, kind="prose"):
     """One or more whole, well-spaced sentences.
 
-    Each count is a most, or a pair `(least, most)` whose most may be None. `sentence_words` holds
-    for each sentence, and `characters` counts the code points of the whole text.
+    Each count is a most, or a pair `(least, most)` whose most may be None.
+
+    Args:
+        words: The words of the text.
+        sentences: Its sentences.
+        sentence_words: The words of each sentence.
+        characters: The code points of the text, spaces included.
+
+    Raises:
+        ConstraintError: No text can meet the counts.
     """
 
     def __init__(

@@ -11,6 +11,13 @@ class Quote(Constraint, kind="quote"):
 
     It is not empty, and has no whitespace at its ends. A run of whitespace inside it may be written
     as one space.
+
+    Args:
+        source: The document to quote from.
+        unit: What a quotation may not cut: `"word"`, `"sentence"` or `"character"`.
+
+    Raises:
+        ConstraintError: The source has nothing to quote, or is too long.
     """
 
     def __init__(

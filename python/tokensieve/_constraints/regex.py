@@ -5,10 +5,16 @@ from .base import Constraint, checked_text
 
 
 class Regex(Constraint, kind="regex"):
-    """The texts that `pattern` matches in full, in the dialect of Rust's `regex`.
+    """The texts that `pattern` matches in full.
 
-    Anchors and word boundaries hold wherever they stand. Look-around and backreferences are
-    refused.
+    Anchors and word boundaries hold wherever they stand.
+
+    Args:
+        pattern: A regular expression, in the dialect of Rust's `regex`.
+
+    Raises:
+        ConstraintError: It is malformed or too large, matches no text, or has look-around or a
+            backreference.
     """
 
     def __init__(self, pattern: str) -> None:

@@ -13,10 +13,17 @@ from .json_text import as_json
 
 
 class StructuralTag(Constraint, kind="structural_tag"):
-    """The texts of a structural tag, given as a dict or as JSON text.
+    """The texts of a structural tag: free text with structured parts.
 
-    `spec` is `{"type": "structural_tag", "format": ...}`, or the older form with `structures` and
-    `triggers`. A marker in it may be spelt out or be written with special tokens.
+    A marker in it may be spelt out or be written with special tokens.
+
+    Args:
+        spec: A dict or JSON text: `{"type": "structural_tag", "format": ...}`, or the older form
+            with `structures` and `triggers`.
+
+    Raises:
+        ConstraintError: The tag is malformed, is too large, or matches no text. The error's
+            `pointer` names the place.
     """
 
     _has_json = _has_markers = True
@@ -34,7 +41,16 @@ class StructuralTag(Constraint, kind="structural_tag"):
 
     @classmethod
     def from_file(cls, path: str | PathLike[str], *, encoding: str | None = None) -> Self:
-        """Read the tag from a JSON file."""
+        """Read the tag from a JSON file.
+
+        Args:
+            path: The file to read.
+            encoding: The encoding, for a file that is not Unicode or Windows-1252.
+
+        Raises:
+            FileError: The file is missing or can't be read.
+            ConstraintError: It is malformed or ambiguous. The message names the place.
+        """
         source = read_text(path, encoding=encoding)
         with naming_file(path):
             return cls(source)

@@ -19,9 +19,16 @@ _PUNCTUATION = ".,!?;:'\"-()’‘“”—–…"
 class Words(Constraint, kind="words"):
     """Texts of listed words alone: as listed, in lower case, Capitalised or in UPPER case.
 
-    `inflect` adds English inflections, and `digits` makes a run of digits a word. Words are
-    separated by spaces, line feeds and the characters of `punctuation`. With `spaces=False` they
-    may also follow each other directly, and wide punctuation separates them too.
+    Args:
+        words: The list. An entry may have several words.
+        inflect: Whether to add English plurals, tenses and comparatives.
+        digits: Whether a run of digits is a word.
+        punctuation: The marks that may separate words, besides spaces and line feeds.
+        spaces: With `False`, words may also follow each other directly, and wide punctuation
+            separates them too.
+
+    Raises:
+        ConstraintError: The list is empty or too large, or an entry is blank.
     """
 
     def __init__(
@@ -62,9 +69,14 @@ class Words(Constraint, kind="words"):
         digits: bool = False,
         punctuation: str = _PUNCTUATION,
     ) -> Self:
-        """English headwords for learners, and the names and topic words in `extra`.
+        """English headwords for learners. Other options are those of `Words`.
 
-        It has the commonest `size` of them, from 300 to 3,000, and all the function words.
+        Args:
+            size: How many of the commonest to keep, from 300 to 3,000. All the function words stay.
+            extra: More words, such as names and the words of a topic.
+
+        Raises:
+            ArgumentError: `size` is out of range.
         """
         words = checked_texts(extra, "extra")
         words += commonest(integer(size, "size", least=300, most=3000))
@@ -85,10 +97,20 @@ class Words(Constraint, kind="words"):
         punctuation: str = _PUNCTUATION,
         spaces: bool = True,
     ) -> Self:
-        """Read the words from a list or a table, and add those in `extra`.
+        """Read the words from a list or a table. Other options are those of `Words`.
 
-        `column` and a workbook's `sheet` are names, or numbers from 1. `where` keeps the rows that
-        have one of its values in each of its columns: `{"level": ["A1", "A2"]}`.
+        Args:
+            path: The file to read.
+            extra: More words.
+            column: The column to read: a header, a number from 1, or `"*"` for every cell.
+            where: Keeps the rows that have one of its values in each of its columns, as in
+                `{"level": ["A1", "A2"]}`.
+            sheet: The sheet of a workbook: a name, a number from 1, or `"*"` for all.
+            encoding: The encoding, for a file that is not Unicode or Windows-1252.
+
+        Raises:
+            FileError: The file is missing or can't be read.
+            ConstraintError: It is malformed or ambiguous. The message names the place.
         """
         if added := checked_texts(extra, "extra"):
             Words(added)  # A fault in these is not the file's.

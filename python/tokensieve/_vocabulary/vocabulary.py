@@ -23,8 +23,15 @@ _KEPT = 8
 class Vocabulary:
     """A tokenizer's tokens as bytes, with the caches of every constraint that is used on them.
 
-    `tokens` has the bytes of each id, or None where it is not text. `special_tokens` names ids
-    for a grammar's token terminals. End tokens and special tokens are never text.
+    End tokens and special tokens are never text.
+
+    Args:
+        tokens: The bytes of each id, or None where it is not text.
+        eos_token_ids: The ids that end a text.
+        special_tokens: Names ids, for markers and for a grammar's token terminals.
+
+    Raises:
+        VocabularyError: The vocabulary is malformed or too large.
     """
 
     def __init__(
@@ -58,9 +65,15 @@ class Vocabulary:
         size: int | None = None,
         eos_token_ids: int | Iterable[int] | None = None,
     ) -> Self:
-        """Read a tokenizer of transformers, tokenizers, tiktoken or mistral-common, only once.
+        """Read a tokenizer. Asking again returns the same object.
 
-        `size` is the width of the model's logits, where that is not the tokenizer's.
+        Args:
+            tokenizer: One of transformers, tokenizers, tiktoken or mistral-common.
+            size: The width of the model's logits, where that is not the tokenizer's.
+            eos_token_ids: The model's end tokens, where they are not the tokenizer's.
+
+        Raises:
+            VocabularyError: The tokenizer can't be read exactly.
         """
         reading = reading_of(tokenizer)
         size = len(reading.table) if size is None else integer(size, "size")

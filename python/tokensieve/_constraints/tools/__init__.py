@@ -27,12 +27,18 @@ _LEARNT: WeakKeyDictionary[Any, tuple[object, Syntax]] = WeakKeyDictionary()
 class Tools(Constraint, kind="tools"):
     """An assistant's turn, whose calls are valid and in the syntax of the tokenizer's template.
 
-    `tools` are OpenAI-style dicts, bare function schemas or typed Python functions. `choice` is
-    `"auto"` (text, calls or both), `"required"`, `"none"` or the name of a tool. Without
-    `parallel`, a turn has one call at most. `format="json"` is a plain syntax of ours, for a model
-    that has none. Other keywords go to the chat template, as `enable_thinking=False` does.
+    Other keywords go to the chat template, as `enable_thinking=False` does.
 
-    A template whose syntax can't be learnt is a `ConstraintError`.
+    Args:
+        tools: OpenAI-style dicts, bare function schemas or typed Python functions.
+        tokenizer: The tokenizer whose chat template shows the syntax.
+        choice: `"auto"` (text, calls or both), `"required"`, `"none"` or the name of a tool.
+        parallel: Whether a turn may have several calls.
+        format: `"json"` is a plain syntax of ours, for a model that has none.
+
+    Raises:
+        ConstraintError: The template's syntax can't be learnt, or a tool's schema can't be
+            enforced.
     """
 
     _has_json = _has_markers = True
