@@ -34,6 +34,7 @@ from ._errors import (
     TraceError,
     VocabularyError,
 )
+from ._errors import needing as _needing
 from ._masks import allocate_bitmask, apply_bitmask
 from ._trace import Trace
 from ._vocabulary import Vocabulary
@@ -86,7 +87,7 @@ __all__ = [
     "fill_bitmasks",
 ]
 
-# Names whose modules load torch or transformers, which take seconds: each with its module.
+# Names whose modules are slow to load, or need torch: each with its module.
 _LAZY: dict[str, str] = {
     "AsyncStream": "._sampler",
     "LogitsProcessor": "._processor.processor",
@@ -103,7 +104,8 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module 'tokensieve' has no attribute {name!r}")
-        return getattr(_import_module(_LAZY[name], __name__), name)
+        with _needing(f"tokensieve.{name}"):
+            return getattr(_import_module(_LAZY[name], __name__), name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

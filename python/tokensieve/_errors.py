@@ -1,5 +1,7 @@
 """Every error that tokensieve raises on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 if TYPE_CHECKING:
@@ -125,7 +127,7 @@ class DataError(TokensieveError, ValueError):
 
 
 class MissingExtraError(TokensieveError, ImportError):
-    """A feature needs packages that come with an extra."""
+    """A feature needs packages that are not installed."""
 
 
 class TraceError(TokensieveError, ValueError):
@@ -142,6 +144,28 @@ class Refused(TokensieveError, RuntimeError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+# What to install for each library that we can do without.
+_PACKAGES = {
+    "llama_cpp": "llama-cpp-python",
+    "mlx": "mlx-lm",
+    "torch": "torch transformers",
+    "transformers": "torch transformers",
+}
+
+
+@contextmanager
+def needing(feature: str) -> Iterator[None]:
+    """Around imports: a library that is missing becomes advice on what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        library = (error.name or "").partition(".")[0]
+        if library not in _PACKAGES:
+            raise
+        message = f"{feature} needs {library}, which is missing: pip install {_PACKAGES[library]}"
+        raise MissingExtraError(message, name=library) from None
 
 
 def in_context(error: ConstraintError, context: str) -> ConstraintError:

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from .._arguments import instance, integer
-from .._errors import ArgumentError, ArgumentTypeError
+from .._errors import ArgumentError, ArgumentTypeError, needing
 
 if TYPE_CHECKING:
     import numpy as np
@@ -52,7 +52,8 @@ def apply_bitmask(
 
 @cache
 def _module_for(library: str) -> Any:
-    return import_module(_LIBRARIES[library][1], __name__)
+    with needing("a bitmask that is not a numpy array"):
+        return import_module(_LIBRARIES[library][1], __name__)
 
 
 @cache

@@ -48,6 +48,16 @@ def apply(logits: NDArray[Any], bitmask: object) -> None:
         _apply_with_numpy(logits, words)
 
 
+def masked_row(scores: NDArray[Any], bitmask: Bitmask) -> NDArray[np.float32]:
+    """New scores under one row of mask. If that leaves no token, the allowed ones are reopened."""
+    rows = np.ascontiguousarray(scores, np.float32)[None]
+    masked = np.empty_like(rows)
+    if _core.copy_masked(masked, rows, bitmask):
+        masked.fill(0)
+        apply(masked, bitmask)
+    return masked.reshape(-1)
+
+
 def _has_plain_rows(logits: NDArray[Any]) -> bool:
     flags, strides = logits.flags, logits.strides
     are_apart = strides[-1] == logits.itemsize and strides[0] >= logits.shape[-1] * logits.itemsize

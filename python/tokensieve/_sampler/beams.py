@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import torch
-
+from . import arrays
+from .arrays import Array
 from .driver import Asking
 from .result import Result
 from .tree import Prefix, Scores
@@ -45,10 +45,10 @@ class BeamSearch:
         while prefixes := self._running_prefixes():
             best = prefixes[0]
             logits = yield from self._writer.logits(prefixes)
-            rows = zip(prefixes, logits.log_softmax(1), strict=True)
+            rows = zip(prefixes, map(arrays.log_softmax, logits), strict=True)
             scores = {
                 # A row of `-inf` has become one of NaN.
-                prefix: self._scorer.score(prefix, row.masked_fill(row.isnan(), -math.inf))
+                prefix: self._scorer.score(prefix, arrays.replaced(row, row != row))
                 for prefix, row in rows
             }
             taken: Counter[int] = Counter()
@@ -97,15 +97,15 @@ class BeamSearch:
         self, beams: list[_Beam], scores: dict[Prefix, Scores], taken: Counter[int]
     ) -> Iterator[tuple[Prefix, int, float]]:
         """Every allowed continuation with its summed score, in the order to try them."""
-        rows = torch.stack([scores[beam.prefix].logits for beam in beams])
+        rows = arrays.stacked([scores[beam.prefix].logits for beam in beams])
         for token, count in taken.items():
             rows[:, token] -= self._settings.diversity_penalty * count
         if self._settings.samples:
-            rows = torch.stack([self._truncated(row) for row in rows])
-        totals = (rows + rows.new_tensor([beam.score for beam in beams])[:, None]).flatten()
-        keys = self._scorer.shaken(totals) if self._settings.samples else totals.clone()
+            rows = arrays.stacked([self._truncated(row) for row in rows])
+        totals = (rows + arrays.floats_like(rows, [b.score for b in beams])[:, None]).flatten()
+        keys = self._scorer.dice.shaken(totals) if self._settings.samples else arrays.copied(totals)
         while True:
-            values, places = keys.topk(min(2 * self._width, len(keys)))
+            values, places = arrays.top(keys, 2 * self._width)
             places = places[values > -math.inf]
             if not len(places):
                 return
@@ -115,7 +115,7 @@ class BeamSearch:
                 row, token = divmod(place, rows.shape[1])
                 yield beams[row].prefix, token, total
 
-    def _truncated(self, row: torch.Tensor) -> torch.Tensor:
+    def _truncated(self, row: Array) -> Array:
         return row if row.max() == -math.inf else self._scorer.truncated(row)
 
     def _normalised(self, prefix: Prefix, score: float) -> float:

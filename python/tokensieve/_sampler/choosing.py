@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-import torch
+import numpy as np
 
 from .._errors import ArgumentError, ArgumentTypeError, ModelError
+from . import arrays
 from .driver import Asking
 from .spelling import tokens_of
 from .task import Task
@@ -44,15 +45,15 @@ def log_probability(task: Task, tokens: Tokens) -> Asking[float]:
         logits = yield from writer.logits([prefix])
         if logits[0, token] == -math.inf:
             return -math.inf
-        total += float(logits[0].log_softmax(0)[token])
+        total += float(arrays.log_softmax(logits[0])[token])
         prefix = writer.extend(prefix, token)
     logits = yield from writer.logits([prefix])
-    ends = logits[0, list(task.lexicon.end_tokens)].logsumexp(0)
-    return total + float(ends - logits[0].logsumexp(0)) if ends > -math.inf else -math.inf
+    ends = arrays.log_sum_exp(logits[0, list(task.lexicon.end_tokens)])
+    return total + ends - arrays.log_sum_exp(logits[0]) if ends > -math.inf else -math.inf
 
 
 def shares(labels: list[str], log_probabilities: list[float]) -> dict[str, float]:
     if max(log_probabilities) == -math.inf:
         raise ModelError("the model gives no probability to any of the labels")
-    weights = torch.tensor(log_probabilities, dtype=torch.float64).softmax(0)
+    weights = arrays.softmax(np.array(log_probabilities))
     return dict(zip(labels, weights.tolist(), strict=True))

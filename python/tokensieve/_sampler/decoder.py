@@ -12,7 +12,7 @@ from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from .counts import Counts
 from .driver import Ask
-from .tree import Tokens
+from .tree import Tokens, common_length
 
 # The output field that holds the cache is also the argument that takes it back.
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")
@@ -185,13 +185,6 @@ def _is_plain(cache: Any) -> bool:
 def _copy_all_but_plain_layers(cache: Any) -> Any:
     """Plain layers grow with the text, so they are shared, and cropped on the way back."""
     return copy.deepcopy(cache, {id(layer): layer for layer in _plain_layers(cache)})
-
-
-def common_length(first: Tokens, second: Tokens) -> int:
-    if second[: len(first)] == first:
-        return len(first)
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), len(second))
 
 
 def seconds_since(started: float, logits: torch.Tensor) -> float:

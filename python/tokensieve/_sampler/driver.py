@@ -8,9 +8,8 @@ import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-import torch
-
 from .._trace import Step
+from .arrays import Array
 from .counts import Counts
 from .tree import Tokens
 
@@ -29,7 +28,7 @@ class Ask(NamedTuple):
 Asking: TypeAlias = Generator[Ask | Step, Any, _T]
 """A search, or a part of one. It may also yield a `Step` that is settled, and is then sent None."""
 
-Answer = Callable[[Sequence[Ask]], Sequence[torch.Tensor]]
+Answer = Callable[[Sequence[Ask]], Sequence[Array]]
 """Gives the logits for each ask of one round, which are the asker's to change."""
 
 
@@ -73,7 +72,7 @@ class Driver(Generic[_T]):
                 yield from self._resume(number, search, logits)
 
     def _resume(
-        self, number: int, search: Asking[_T], logits: torch.Tensor | None
+        self, number: int, search: Asking[_T], logits: Array | None
     ) -> Iterator[tuple[int, Step]]:
         """Run one search as far as its next ask, or its end."""
         try:

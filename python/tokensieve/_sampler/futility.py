@@ -3,18 +3,17 @@
 Tokens are compared without their whitespace, since grammars leave that free almost everywhere.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 
-import torch
-
 from .._decoding.lexicon import Lexicon
+from . import arrays
+from .arrays import Array
 from .tree import Prefix
 
 _NOT_TEXT = b"\xff"  # No UTF-8 holds this byte.
 
 
-def was_forced(lexicon: Lexicon, choices: Sequence[tuple[torch.Tensor, int]]) -> bool:
+def was_forced(lexicon: Lexicon, choices: Sequence[tuple[Array, int]]) -> bool:
     """Whether each token, drawn from its weights, could have differed only in how it is split."""
     rest = b""
     for weights, token in reversed(choices):
@@ -25,9 +24,7 @@ def was_forced(lexicon: Lexicon, choices: Sequence[tuple[torch.Tensor, int]]) ->
     return True
 
 
-def is_about_punctuation(
-    lexicon: Lexicon, prefix: Prefix, weights: torch.Tensor, wanted: int
-) -> bool:
+def is_about_punctuation(lexicon: Lexicon, prefix: Prefix, weights: Array, wanted: int) -> bool:
     """Whether the model has finished its word, and only the punctuation after it is at issue.
 
     A date's `-` or a JSON string's `"` follows any other word as well. Going back would trade a
@@ -46,9 +43,8 @@ def is_about_punctuation(
     return bool(marks)
 
 
-def _open_spellings(lexicon: Lexicon, weights: torch.Tensor) -> Iterator[bytes]:
-    tokens = (weights > -math.inf).nonzero()[:, 0].tolist()
-    return (_spelling(lexicon, token) for token in tokens)
+def _open_spellings(lexicon: Lexicon, weights: Array) -> Iterator[bytes]:
+    return (_spelling(lexicon, token) for token in arrays.open_tokens(weights))
 
 
 def _spelling(lexicon: Lexicon, token: int) -> bytes:

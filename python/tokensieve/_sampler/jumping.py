@@ -1,10 +1,8 @@
 """Text that the constraint fixes, which the model need only read."""
 
 import codecs
-import math
 
-import torch
-
+from . import arrays
 from .scoring import Scorer
 from .spelling import tokens_of
 from .task import Task
@@ -24,12 +22,12 @@ def fixed_scores(task: Task, scorer: Scorer, prefix: Prefix) -> Scores | None:
     if not text or not (tokens := tokens_of(text, task.tokenizer, task.lexicon, first=first)):
         return None
     # The options that forbid tokens hold here too.
-    logits = scorer.score(prefix, torch.zeros(task.lexicon.size, device=task.device)).logits
-    allowed = (logits > -math.inf).nonzero()[:, 0].tolist()
+    logits = scorer.score(prefix, task.zeros(task.lexicon.size)).logits
+    allowed = arrays.open_tokens(logits)
     # A token that runs on past the fixed text, as `":"` does after a key, is the model's to choose.
     spellings = (task.lexicon.token_bytes(token, first=first) for token in allowed)
     if tokens[0] not in allowed or any(not data or len(data) > len(fixed) for data in spellings):
         return None
-    logits = torch.full_like(logits, -math.inf)
+    logits = arrays.only(logits, [tokens[0]])
     logits[tokens[0]] = 0.0
     return Scores(logits, 0.0, 1.0, 1.0, {tokens[0]: 1.0}, is_fixed=True)

@@ -20,10 +20,13 @@ class Model:
         self._model = model
         self._is_transformers = not isinstance(model, LogitsSource)
         self.name: str = getattr(model, "name_or_path", "") or type(model).__name__
-        self.device: torch.device | None = (
+        self._device: torch.device | None = (
             getattr(model, "device", None) if self._is_transformers else None
         )
         self.generation_config = getattr(model, "generation_config", None)
+
+    def zeros(self, size: int) -> torch.Tensor:
+        return torch.zeros(size, device=self._device)
 
     def check(self) -> None:
         if not self._is_transformers:
@@ -61,13 +64,7 @@ class Model:
         size = len(tokenizer)
         if self._is_transformers:
             size = self._model.config.get_text_config().vocab_size
-        given = {
-            "eos_token_id": settings.eos_token_id or (),
-            "bad_words_ids": [token for ids in settings.bad_words_ids for token in ids],
-        }
-        for name, ids in given.items():
-            if ids and max(ids) >= size:
-                raise ArgumentError(f"{name} holds {max(ids)}, but the model has {size} ids")
+        settings.check_ids(size)
         usual = [end for end in end_token_ids(tokenizer, self.generation_config) if end < size]
         return Lexicon(tokenizer, size, settings.eos_token_id or usual)
 

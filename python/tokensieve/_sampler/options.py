@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
-import torch
-
 from .._arguments import integer, token_ids
 from .._decoding.rules import Rule
 from .._errors import ArgumentError, ArgumentTypeError, Keyword, Message
+from .arrays import Array
 
-AllowedTokens = Callable[[int, torch.Tensor], Sequence[int]]
-Processor = Callable[[Any, Any], torch.Tensor]
+AllowedTokens = Callable[[int, Array], Sequence[int]]
+Processor = Callable[[Any, Any], Array]
 
 REFUSALS_PER_RETRY = 4
 """So many refusals at one place make the sampler doubt the way that led there."""
@@ -126,6 +125,15 @@ class Settings:
     @property
     def max_refusals(self) -> int:
         return self.max_retries * REFUSALS_PER_RETRY
+
+    def check_ids(self, size: int) -> None:
+        given = {
+            "eos_token_id": self.eos_token_id or (),
+            "bad_words_ids": [token for ids in self.bad_words_ids for token in ids],
+        }
+        for name, ids in given.items():
+            if ids and max(ids) >= size:
+                raise ArgumentError(f"{name} holds {max(ids)}, but the model has {size} ids")
 
 
 _INHERITED = ("temperature", "top_k", "top_p", "min_p", "repetition_penalty", "bad_words_ids")

@@ -4,10 +4,10 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-import torch
-
 from .._errors import Message, Refused
 from .._trace import Backtrack, Candidate, FinishReason, Step, StepKind, Totals, Trace
+from . import arrays
+from .arrays import Array
 from .counts import Counts
 from .result import Result
 from .scoring import Scorer, likeliest, share
@@ -27,13 +27,13 @@ class Recorder:
         self,
         prefix: Prefix,
         scores: Scores,
-        weights: torch.Tensor,
+        weights: Array,
         *,
         kind: StepKind = "own",
         allowed_mass: float | None = None,
     ) -> None:
         """Note on `prefix` how its last token was chosen from `weights`."""
-        log_open = float(weights.logsumexp(0))
+        log_open = arrays.log_sum_exp(weights)
         tokens = list({*scores.favourites, *likeliest(weights, log_open), prefix.token})
         candidates = [
             Candidate(token, self.label(token), scores.probability(token), share(w, log_open))

@@ -5,9 +5,8 @@ import threading
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from dataclasses import dataclass
 
-import torch
-
 from .._trace import FinishReason, Step, Trace
+from .arrays import Array
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -15,7 +14,7 @@ class Result:
     """A generated text, and how it came about."""
 
     trace: Trace
-    scores: tuple[torch.Tensor, ...] | None = None
+    scores: tuple[Array, ...] | None = None
     """With `output_scores=True`, the processed logits that each token was drawn from."""
     score: float | None = None
     """From `beam_search`, the log-probability over `length ** length_penalty`."""

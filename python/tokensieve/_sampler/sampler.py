@@ -5,26 +5,29 @@ import functools
 import os
 import threading
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self, TypeVar, Unpack
-
-import torch
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from .._constraints.base import Constraint, within
 from .._constraints.tools import Tools
 from .._decoding.ahead import start_preparing
-from .._errors import ArgumentTypeError
+from .._errors import ArgumentTypeError, needing
 from .._trace import Step
+from .._vocabulary import of_llama_cpp
 from . import batch, choosing
 from .beams import BeamSearch
 from .driver import Asking, Driver
-from .loading import load
-from .model import Model
+from .llama_cpp import LlamaModel, LlamaTokenizer
 from .options import BeamOptions, SamplingOptions, Settings, checked, settings_from
 from .prompts import Prompt, encode
 from .result import AsyncStream, Result, Stream
 from .steering import search_for, usual_drafts
 from .task import Task
 from .writer import Writer, seed_of
+
+if TYPE_CHECKING:
+    import torch
+
+    from .model import Model
 
 _T = TypeVar("_T")
 
@@ -38,26 +41,35 @@ class Sampler:
     """
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
+        if of_llama_cpp.is_llama(model) and not isinstance(tokenizer, LlamaTokenizer):
+            raise ArgumentTypeError("a Llama needs no tokenizer: use Sampler.from_llama_cpp(llm)")
         if not hasattr(tokenizer, "convert_ids_to_tokens"):
             kind = type(tokenizer).__name__
             raise ArgumentTypeError(f"expected a transformers tokenizer, not {kind}")
-        Model(model).check()
         self.model = model
         self.tokenizer = tokenizer
+        self._model.check()
 
     @classmethod
     def from_pretrained(
         cls,
         name: str | os.PathLike[str],
         *,
-        device: str | torch.device | None = None,
+        device: "str | torch.device | None" = None,
         **model_options: Any,
     ) -> Self:
         """Load a model or a PEFT adapter from the Hugging Face Hub or a folder.
 
         It goes to a GPU if there is one. `model_options` go to transformers' `from_pretrained`.
         """
+        with needing("a model of transformers"):
+            from .loading import load
         return cls(*load(name, device, model_options))
+
+    @classmethod
+    def from_llama_cpp(cls, llm: Any) -> Self:
+        """A sampler over a `llama_cpp.Llama`. It needs no torch: its scores are numpy arrays."""
+        return cls(llm, LlamaTokenizer(llm))
 
     def generate(
         self,
@@ -187,7 +199,11 @@ class Sampler:
         return Driver([search], model.answer(shares=model.can_share, may_rewind=False)).results()[0]
 
     @property
-    def _model(self) -> Model:
+    def _model(self) -> "Model | LlamaModel":
+        if of_llama_cpp.is_llama(self.model):
+            return LlamaModel(self.model)
+        with needing("a sampler over this model"):
+            from .model import Model
         return Model(self.model)
 
     def _rows(self, tasks: Sequence[Task], batch_size: int | None) -> Iterator[Result]:
@@ -266,7 +282,7 @@ class Sampler:
             tokenizer=self.tokenizer,
             prompt_text=prompt_text,
             model_name=model.name,
-            device=model.device,
+            zeros=model.zeros,
         )
         if any(part._has_markers for part in parts):
             task.lexicon.keep_markers(self.tokenizer)

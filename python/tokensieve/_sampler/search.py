@@ -8,10 +8,9 @@ import itertools
 import math
 from dataclasses import dataclass
 
-import torch
-
 from .._errors import Keyword, Message
 from .._trace import Backtrack, Reason, StepKind
+from .arrays import Array
 from .driver import Asking
 from .futility import is_about_punctuation, was_forced
 from .jumping import fixed_scores
@@ -104,7 +103,7 @@ class Search:
             node.scores = self._scorer.score(node.prefix, logits[0])
         return node.scores
 
-    def _enter(self, child: Prefix, scores: Scores, weights: torch.Tensor, kind: StepKind) -> None:
+    def _enter(self, child: Prefix, scores: Scores, weights: Array, kind: StepKind) -> None:
         node = self._path[-1]
         mass = node.less_refused(scores.allowed_mass)
         self._recorder.record(child, scores, weights, kind=kind, allowed_mass=mass)

@@ -18,9 +18,9 @@ from typing import Any, NamedTuple
 import torch
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
-from .decoder import common_length, seconds_since, unwrapped
+from .decoder import seconds_since, unwrapped
 from .driver import Ask
-from .tree import Tokens
+from .tree import Tokens, common_length
 
 _CACHE_NAMES = ("cache", "past_key_values")
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention"}

@@ -1,12 +1,12 @@
 """One prompt with its constraint and settings: all that its texts share."""
 
 import time
+from collections.abc import Callable
 from typing import Any
-
-import torch
 
 from .._constraints.base import Constraint
 from .._decoding.lexicon import Lexicon
+from .arrays import Array
 from .options import Settings
 from .tree import Prefix, Tokens
 
@@ -22,7 +22,7 @@ class Task:
         tokenizer: Any,
         prompt_text: str,
         model_name: str,
-        device: torch.device | None = None,
+        zeros: Callable[[int], Array],
     ) -> None:
         self.prompt = prompt
         self.lexicon = lexicon
@@ -31,7 +31,8 @@ class Task:
         self.tokenizer = tokenizer
         self.prompt_text = prompt_text
         self.model_name = model_name
-        self.device = device
+        self.zeros = zeros
+        """Makes a row of the kind that the model gives."""
 
         started = time.perf_counter()
         self.root = Prefix()

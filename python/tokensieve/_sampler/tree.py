@@ -6,10 +6,10 @@ import math
 import unicodedata
 from dataclasses import dataclass, field
 
-import torch
-
 from .._core import Matcher
 from .._trace import Draft, Step
+from . import arrays
+from .arrays import Array
 
 Tokens = tuple[int, ...]
 
@@ -18,7 +18,7 @@ Tokens = tuple[int, ...]
 class Scores:
     """The model's view of the next token, after the mask."""
 
-    logits: torch.Tensor
+    logits: Array
     """With the penalties and the temperature applied, and `-inf` where masked."""
     log_total: float
     """The log of the sum that makes probabilities of the logits, taken before the mask."""
@@ -59,7 +59,7 @@ class Prefix:
     matcher_without_budget: Matcher | None = None
     step: Step | None = None
     """How the last token was chosen."""
-    step_scores: torch.Tensor | None = None
+    step_scores: Array | None = None
     drafts: tuple[Draft, ...] = ()
     """The wordings that were weighed for the sentence that ends here."""
 
@@ -116,21 +116,28 @@ class Node:
     first_choice: int | None = None
     last_choice: Prefix | None = None
 
-    def weights(self, scores: Scores) -> torch.Tensor:
+    def weights(self, scores: Scores) -> Array:
         """The logits to draw from."""
         if not self.discounts:
             return scores.logits
-        weights = scores.logits.clone()
-        weights[list(self.discounts)] += weights.new_tensor(list(self.discounts.values()))
+        weights = arrays.copied(scores.logits)
+        weights[list(self.discounts)] += arrays.floats_like(weights, list(self.discounts.values()))
         return weights
 
     def log_open_share(self, scores: Scores) -> float:
         """The log of the probability that the model, from here, stays on an open way."""
-        log_open = float(self.weights(scores).logsumexp(0))
+        log_open = arrays.log_sum_exp(self.weights(scores))
         return log_open if log_open == -math.inf else log_open - scores.log_total + self.doubt
 
     def less_refused(self, mass: float) -> float:
         return max(0.0, mass - sum(self.refused.values()))
+
+
+def common_length(first: Tokens, second: Tokens) -> int:
+    if second[: len(first)] == first:
+        return len(first)
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), len(second))
 
 
 def _is_in_word(character: str) -> bool:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from .._core import Matcher
 from .._decoding.ahead import stop_preparing
@@ -13,6 +12,8 @@ from .._decoding.lexicon import Spelt
 from .._decoding.rules import allows
 from .._errors import ModelError
 from .._trace import Backtrack
+from . import arrays
+from .arrays import Array
 from .counts import Counts
 from .driver import Ask, Asking
 from .recording import Recorder
@@ -35,18 +36,16 @@ class Writer:
         self.scorer = Scorer(task, self._counts, seed_of(task.settings.seed, number))
         self.recorder = Recorder(task, self._counts, self.scorer)
 
-    def logits(self, prefixes: Sequence[Prefix]) -> Asking[torch.Tensor]:
+    def logits(self, prefixes: Sequence[Prefix]) -> Asking[Array]:
         """A row for each of `prefixes`, which are equally long."""
         rows = [prefix.tokens() for prefix in prefixes]
-        logits: torch.Tensor = yield Ask(self.task.prompt, rows, self._counts)
+        logits: Array = yield Ask(self.task.prompt, rows, self._counts)
         stop_preparing()
         if logits.ndim != 2:
             raise ModelError(f"expected one row of logits, not the shape {tuple(logits.shape[1:])}")
         if not float(logits.max()) < math.inf:
             raise ModelError(f"the model gave NaN or infinite logits at token {prefixes[0].depth}")
-        if (missing := self.task.lexicon.size - logits.shape[1]) != 0:
-            logits = torch.nn.functional.pad(logits, (0, missing), value=-math.inf)
-        return logits
+        return arrays.widened(logits, self.task.lexicon.size)
 
     def extend(self, prefix: Prefix, token: int) -> Prefix:
         """`prefix` and one more token, which its mask must allow."""

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import Any, Protocol
 
 from .._errors import ArgumentTypeError
-from . import of_tiktoken, of_tokenizers, of_transformers
+from . import of_llama_cpp, of_mlx, of_tiktoken, of_tokenizers, of_transformers
 from .reading import Reading
 
 
@@ -20,7 +20,7 @@ class _Reader(Protocol):
     def read(self, tokenizer: Any, /) -> Reading: ...
 
 
-_READERS: tuple[_Reader, ...] = (of_tiktoken, of_transformers, of_tokenizers)
+_READERS: tuple[_Reader, ...] = (of_llama_cpp, of_mlx, of_tiktoken, of_transformers, of_tokenizers)
 
 # By the tokenizer's id, since not all are hashable: its state when read, and the reading.
 _readings: dict[int, tuple[Hashable, Reading]] = {}

@@ -71,7 +71,7 @@ def generation_settings(
 
 def model_name(sampler: "ts.Sampler") -> str:
     """An adapter goes by the name of its base model, so a hash of its weights is added."""
-    name = str(getattr(sampler.model, "name_or_path", "") or type(sampler.model).__name__)
+    name = str(sampler._model.name)
     if not getattr(sampler.model, "peft_config", None):
         return name
     weights = hashlib.sha256()

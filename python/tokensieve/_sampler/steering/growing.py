@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import torch
-
 from ..._core import Matcher
+from .. import arrays
+from ..arrays import Array
 from ..driver import Asking
 from ..jumping import fixed_scores
 from ..spelling import tokens_of
@@ -37,7 +37,7 @@ class View(NamedTuple):
     """What the model makes of the token after a draft."""
 
     scores: Scores
-    log_probabilities: torch.Tensor
+    log_probabilities: Array
     """Before the mask, and at a temperature of 1."""
 
 
@@ -68,7 +68,7 @@ class Grower:
             for line, raw in zip(asking, logits, strict=True):
                 row = scorer.penalised(line.prefix, raw)
                 scores = scorer.score(line.prefix, row, penalise=False)
-                views[line] = View(scores, row.log_softmax(0))
+                views[line] = View(scores, arrays.log_softmax(row))
         return [views[line] for line in lines]
 
     def grown(self, line: Line, view: View, samples: int) -> Iterator[Line]:
@@ -125,10 +125,12 @@ class Grower:
         return [tokens[0] for tokens in spelt if tokens and len(tokens) == 1]
 
     def _luck(self, count: int, view: View) -> list[float]:
-        settings, noise = self._task.settings, view.log_probabilities.new_zeros(count)
+        settings = self._task.settings
+        noise = arrays.floats_like(view.log_probabilities, [0.0] * count)
         if settings.samples:
-            noise = self._writer.scorer.shaken(noise) * _LUCK * settings.temperature
-        return noise.tolist()
+            noise = self._writer.scorer.dice.shaken(noise) * _LUCK * settings.temperature
+        luck: list[float] = noise.tolist()
+        return luck
 
     def _progress(self, prefix: Prefix, tally: Matcher | None) -> Progress:
         settings = self._task.settings

@@ -1,7 +1,8 @@
 """The token sequences that spell an owed phrase, for the model to be led along."""
 
-import torch
+import math
 
+from ..arrays import Array
 from ..spelling import tokens_of
 from ..task import Task
 from ..tree import Prefix, Tokens
@@ -17,7 +18,7 @@ class Leads:
         self._spellings: dict[tuple[Item, bool], list[Tokens]] = {}
 
     def likeliest(
-        self, prefix: Prefix, owed: list[Item], logits: torch.Tensor, count: int
+        self, prefix: Prefix, owed: list[Item], logits: Array, count: int
     ) -> list[Tokens]:
         """The best spelling of each of the `count` items that the model is nearest to writing."""
         offered = [
@@ -30,7 +31,7 @@ class Leads:
         in_word = prefix.piece[-1:].isalnum()
         best: dict[Item, Tokens] = {}
         for value, (item, tokens) in ranked:
-            if len(best) == count or value == -torch.inf:
+            if len(best) == count or value == -math.inf:
                 break
             if item not in best and not (in_word and self._joins_word(tokens)):
                 best[item] = tokens
