@@ -3,6 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 VLLM_VENV ?= .venv-vllm
+LOCAL_VENV ?= .venv-local
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -name '*.rs' -o -name Cargo.toml)
@@ -11,6 +12,7 @@ PORTABLE := $(if $(filter Linux,$(shell uname)),--zig --compatibility manylinux2
 export PYO3_PYTHON := $(abspath $(BIN))/python
 
 .PHONY: demo test test-vllm lint bench wheel
+.PHONY: test-local
 
 demo: $(VENV)/.built
 	$(BIN)/tokensieve generate --english --extra Max --require boat --require swim \
@@ -23,6 +25,9 @@ test: $(VENV)/.built $(VENV)/.group-test
 
 test-vllm: $(VLLM_VENV)/.built
 	$(VLLM_VENV)/bin/python -m pytest tests/vllm/real_vllm.py
+
+test-local: $(LOCAL_VENV)/.built $(LOCAL_VENV)/smollm2.gguf
+	TOKENSIEVE_TEST_GGUF=$(LOCAL_VENV)/smollm2.gguf $(LOCAL_VENV)/bin/python -m pytest tests/local/real_*.py
 
 lint: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-lint
 	cargo fmt --all --check
@@ -39,10 +44,11 @@ bench: $(VENV)/.built $(VENV)/.group-bench $(VENV)/.peers
 
 # zig links against glibc 2.17, whatever this system has. maturin finds it through the PATH's Python.
 wheel: $(VENV)/.group-wheel
-	rm -f dist/tokensieve-*
+	rm -f dist/tokensieve-* dist/tokensieve_slim-*
 	$(BIN)/python scripts/collect_licences.py
 	$(BIN)/maturin sdist --out dist
 	PATH="$(abspath $(BIN)):$$PATH" maturin build --release --locked --out dist $(PORTABLE)
+	$(BIN)/python scripts/slim_wheel.py
 	$(BIN)/python scripts/check_dist.py
 
 $(VENV)/.created:
@@ -76,6 +82,21 @@ $(VLLM_VENV)/.built: $(VLLM_VENV)/.vllm pyproject.toml $(RUST_SOURCES)
 	PYO3_PYTHON=$(abspath $(VLLM_VENV))/bin/python \
 		$(VLLM_VENV)/bin/python -m pip install --quiet --no-warn-conflicts pytest --editable .
 	touch $@
+
+# No torch here, which shows that llama.cpp and MLX need none. pip compiles llama.cpp.
+$(LOCAL_VENV)/.engines: pyproject.toml
+	$(PYTHON) -m venv $(LOCAL_VENV)
+	$(LOCAL_VENV)/bin/python -m pip install --quiet --upgrade 'pip>=25.1'
+	$(LOCAL_VENV)/bin/python -m pip install --quiet --group local
+	touch $@
+
+$(LOCAL_VENV)/.built: $(LOCAL_VENV)/.engines $(RUST_SOURCES)
+	PYO3_PYTHON=$(abspath $(LOCAL_VENV))/bin/python \
+		$(LOCAL_VENV)/bin/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+$(LOCAL_VENV)/smollm2.gguf: scripts/write_gguf.py | $(LOCAL_VENV)/.engines
+	$(LOCAL_VENV)/bin/python scripts/write_gguf.py $@
 
 # Needs `cargo install cargo-fuzz` and a C++ compiler. New inputs go to the first folder.
 FUZZ_SECONDS ?= 600

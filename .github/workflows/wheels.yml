@@ -11,6 +11,7 @@ on:
       - pyproject.toml
       - scripts/check_dist.py
       - scripts/collect_licences.py
+      - scripts/slim_wheel.py
   workflow_dispatch:
 
 permissions:
@@ -45,6 +46,7 @@ jobs:
           python -m pip install --upgrade pip
           python -m pip install --group wheel
           maturin build --release --locked --out dist
+          python scripts/slim_wheel.py
           python scripts/check_dist.py
       - uses: actions/upload-artifact@v4
         with:
@@ -84,7 +86,7 @@ jobs:
       - name: Install
         run: |
           python -m pip install --upgrade pip
-          python -m pip install --no-cache-dir dist/* --group test
+          python -m pip install --no-cache-dir dist/tokensieve-* --group test
       - name: Generate
         run: >-
           tokensieve generate "Tell me about a dog."
