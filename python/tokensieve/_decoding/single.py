@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from .._arguments import instance, integer
 from .._constraints.base import Constraint
 from .._errors import ArgumentError
-from .batch import Batch
+from .._masks.numpy_arrays import Bitmask, bitmask_of, empty_bitmask
 from .lexicon import Lexicon
+from .rows import ID_BYTES, Row
 
 
 class Follower:
@@ -22,27 +23,40 @@ class Follower:
         # Compiling now raises before the model runs, and the engine keeps what it compiled.
         lexicon.matcher(constraint, self._budget)
         self._in_own_loop: dict[str, Any] = {}
+        self._name = f"tokensieve {id(self)}"
 
-    def follow(self, ids: NDArray[Any], lexicon: Lexicon, loop: FrameType | None) -> Batch:
-        """The generation of `ids`, as a batch of one row. `loop` is the engine's running call.
+    def follow(self, ids: NDArray[Any], lexicon: Lexicon, loop: FrameType | None) -> Row:
+        """The row that `ids` have reached. `loop` is the engine's running call, if there is one.
 
-        Its ids alone can't tell a step from a new prompt that is one token longer. So a generation
-        is kept among the variables of its call, and ends with it.
+        Ids alone can't tell a step from a new prompt that is one token longer. So a generation is
+        kept among the variables of its call, and ends with it.
         """
-        rows, name = ids.astype(np.int64)[None], f"tokensieve {id(self)}"
+        given = ids.astype(np.int64).tobytes()
         kept = self._in_own_loop if loop is None else loop.f_locals
-        batch: Batch | None = kept.get(name)
-        if batch is None or not (
-            batch.has_prompts_of(rows) and (loop or batch.is_continued_by(batch.generated(rows)))
-        ):
-            matcher = lexicon.matcher(self._constraint, self._budget)
-            batch = kept[name] = Batch(rows, [matcher], lexicon.size, lexicon.end_tokens)
-        if batch.follow(batch.generated(rows))[0].is_dead:
+        row: Row
+        prompt, row = kept.get(self._name, (b"", None))
+        generated = given[len(prompt) :]
+        is_known = row is not None and given.startswith(prompt)
+        if is_known and (loop or row.ids.startswith(generated[:-ID_BYTES])):
+            row = row.moved_to(generated, lexicon.size)
+        else:
+            prompt, row = given, Row(lexicon.matcher(self._constraint, self._budget))
+        kept[self._name] = prompt, row
+        if row.is_dead:
             raise ArgumentError(
                 "the engine took a token that the constraint forbids: "
                 "a later logits processor, a grammar or a sampler overrode the mask"
             )
-        return batch
+        return row
+
+
+def bitmask_after(row: Row, lexicon: Lexicon) -> Bitmask:
+    """One row of mask. An engine that runs a step ahead also asks about a text that has ended."""
+    if not row.is_open:
+        return bitmask_of(lexicon.end_tokens, lexicon.size)
+    words: Bitmask = empty_bitmask(1, lexicon.size)[0]
+    row.matcher.fill_bitmask(words)
+    return words
 
 
 def running_call(package: str, functions: Collection[str]) -> FrameType | None:

@@ -50,12 +50,13 @@ def apply(logits: NDArray[Any], bitmask: object) -> None:
 
 def masked_row(scores: NDArray[Any], bitmask: Bitmask) -> NDArray[np.float32]:
     """New scores under one row of mask. If that leaves no token, the allowed ones are reopened."""
-    rows = np.ascontiguousarray(scores, np.float32)[None]
-    masked = np.empty_like(rows)
-    if _core.copy_masked(masked, rows, bitmask):
+    masked = np.array(scores, np.float32)
+    # The kernel makes its own checks, and those of `apply` would cost as much as it does.
+    _core.apply_bitmask(masked.view(np.int32), bitmask, _BIT_PATTERNS[masked.dtype][1])
+    if masked[masked.argmax()] == -np.inf:
         masked.fill(0)
         apply(masked, bitmask)
-    return masked.reshape(-1)
+    return masked
 
 
 def _has_plain_rows(logits: NDArray[Any]) -> bool:

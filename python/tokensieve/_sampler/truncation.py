@@ -20,9 +20,8 @@ def truncated(row: Array, settings: Settings) -> Array:
 
 def _nucleus(row: Array, mass: float) -> Array:
     order = row.argsort()
-    rising = row[order]
-    is_dropped = arrays.softmax(rising).cumsum(0) <= 1 - mass
-    is_dropped[-1] = False
-    kept = arrays.copied(row)
-    kept[order] = arrays.replaced(rising, is_dropped)
-    return kept
+    in_order = arrays.softmax(row[order]).cumsum(0) <= 1 - mass
+    in_order[-1] = False
+    is_dropped = arrays.copied(in_order)
+    is_dropped[order] = in_order
+    return arrays.replaced(row, is_dropped)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._constraints.base import Constraint
 from .._decoding.ahead import start_preparing, stop_preparing
 from .._decoding.lexicon import Lexicon
-from .._decoding.single import Follower, running_call
+from .._decoding.single import Follower, bitmask_after, running_call
 from .._errors import ArgumentError, TokensieveError
 from .._masks.numpy_arrays import masked_row
 from .._vocabulary.of_llama_cpp import checked_llama
@@ -64,7 +64,8 @@ class LogitsProcessor:
             )
         if loop := caller and running_call("llama_cpp", ("Llama.generate",)):
             _refuse_drafts(loop.f_locals["self"])
-        return masked_row(scores, self._follower.follow(ids, self._lexicon, loop).bitmask())
+        row = self._follower.follow(ids, self._lexicon, loop)
+        return masked_row(scores, bitmask_after(row, self._lexicon))
 
 
 def _refuse_drafts(llm: Any) -> None:

@@ -9,7 +9,7 @@ from .._constraints.base import Constraint
 from .._core import Matcher
 from .._decoding.ahead import start_preparing, stop_preparing
 from .._decoding.lexicon import Lexicon
-from .._decoding.single import Follower, running_call
+from .._decoding.single import Follower, bitmask_after, running_call
 from .._errors import ArgumentError, ArgumentTypeError, ConstraintError
 from .._masks.mlx_arrays import masked_copy
 from .._masks.numpy_arrays import Bitmask, bitmask_of
@@ -51,8 +51,8 @@ class LogitsProcessor:
         # A wider model needs no vocabulary of its own, as the mask rules out all ids past its end.
         if logits.shape[-1] < self._lexicon.size:
             self._lexicon = Lexicon(self._tokenizer, logits.shape[-1], self._lexicon.end_tokens)
-        batch = self._follower.follow(np.array(tokens), self._lexicon, loop)
-        words, row = batch.bitmask()[0], batch.rows[0]
+        row = self._follower.follow(np.array(tokens), self._lexicon, loop)
+        words = bitmask_after(row, self._lexicon)
         if self._tokenizer.lost_spaces and not row.ids:
             words = self._opening(words, row.matcher)
         return masked_copy(logits, words)

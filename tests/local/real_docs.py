@@ -1,0 +1,16 @@
+"""The snippets of docs/local.md. They are fenced as `py`, so `make test` skips them."""
+
+import re
+from pathlib import Path
+
+from tests.test_docs import FENCE, ROOT, read
+
+
+def test_snippets_run_in_order(gguf_path, tmp_path, monkeypatch, capsys):
+    (tmp_path / "model.gguf").symlink_to(Path(gguf_path).resolve())
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for language, source in FENCE.findall(read(ROOT / "docs" / "local.md")):
+        if language == "py":
+            exec(source, namespace)
+    assert re.fullmatch(r"(?is).*boat.*\n[0-9]{4}\n[0-9]{4}\n", capsys.readouterr().out)
