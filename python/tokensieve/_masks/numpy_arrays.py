@@ -48,6 +48,17 @@ def apply(logits: NDArray[Any], bitmask: object) -> None:
         _apply_with_numpy(logits, words)
 
 
+def masked_row(scores: NDArray[Any], bitmask: Bitmask) -> NDArray[np.float32]:
+    """New scores under one row of mask. If that leaves no token, the allowed ones are reopened."""
+    masked = np.array(scores, np.float32)
+    # The kernel makes its own checks, and those of `apply` would cost as much as it does.
+    _core.apply_bitmask(masked.view(np.int32), bitmask, _BIT_PATTERNS[masked.dtype][1])
+    if masked[masked.argmax()] == -np.inf:
+        masked.fill(0)
+        apply(masked, bitmask)
+    return masked
+
+
 def _has_plain_rows(logits: NDArray[Any]) -> bool:
     flags, strides = logits.flags, logits.strides
     are_apart = strides[-1] == logits.itemsize and strides[0] >= logits.shape[-1] * logits.itemsize

@@ -5,7 +5,15 @@ from collections.abc import Hashable
 from typing import Any, Protocol
 
 from .._errors import ArgumentTypeError
-from . import of_mistral, of_tiktoken, of_tokenizers, of_tokenizers_1, of_transformers
+from . import (
+    of_llama_cpp,
+    of_mistral,
+    of_mlx,
+    of_tiktoken,
+    of_tokenizers,
+    of_tokenizers_1,
+    of_transformers,
+)
 from .reading import Reading
 
 
@@ -21,6 +29,8 @@ class _Reader(Protocol):
 
 
 _READERS: tuple[_Reader, ...] = (
+    of_llama_cpp,
+    of_mlx,
     of_tiktoken,
     of_mistral,
     of_transformers,

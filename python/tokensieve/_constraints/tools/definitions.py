@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..._errors import ArgumentTypeError, ConstraintError
+from ..._errors import ArgumentTypeError, ConstraintError, needing
 
 Function = dict[str, Any]
 """The `function` of an OpenAI-style tool. It has a `name` and `parameters`."""
@@ -62,7 +62,8 @@ def _function(tool: object, index: int) -> Function:
 
 def _described(function: Callable[..., Any]) -> Any:
     """By the same code that describes it to a chat template."""
-    from transformers.utils import chat_template_utils as describing
+    with needing("a tool given as a function"):
+        from transformers.utils import chat_template_utils as describing
 
     try:
         return describing.get_json_schema(function)
