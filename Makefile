@@ -3,6 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 VLLM_VENV ?= .venv-vllm
+SGLANG_VENV ?= .venv-sglang
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -name '*.rs' -o -name Cargo.toml)
@@ -21,8 +22,20 @@ test: $(VENV)/.built $(VENV)/.group-test
 	cargo test --locked --package tokensieve-core
 	$(BIN)/python -m pytest
 
+.PHONY: bench-vllm test-sglang
+
+# Each file changes vLLM or torch for its whole process.
 test-vllm: $(VLLM_VENV)/.built
 	$(VLLM_VENV)/bin/python -m pytest tests/vllm/real_vllm.py
+	$(VLLM_VENV)/bin/python -m pytest tests/vllm/real_manager.py
+	$(VLLM_VENV)/bin/python -m pytest tests/vllm/real_server.py
+
+bench-vllm: $(VLLM_VENV)/.built
+	$(VLLM_VENV)/bin/python -m pip install --quiet --no-deps llama-models
+	$(VLLM_VENV)/bin/python benches/vllm_batches.py
+
+test-sglang: $(SGLANG_VENV)/.built
+	$(SGLANG_VENV)/bin/python -m pytest tests/sglang/real_sglang.py tests/sglang/real_server.py
 
 lint: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-lint
 	cargo fmt --all --check
@@ -75,6 +88,17 @@ $(VLLM_VENV)/.vllm: scripts/install_vllm.py
 $(VLLM_VENV)/.built: $(VLLM_VENV)/.vllm pyproject.toml $(RUST_SOURCES)
 	PYO3_PYTHON=$(abspath $(VLLM_VENV))/bin/python \
 		$(VLLM_VENV)/bin/python -m pip install --quiet --no-warn-conflicts pytest --editable .
+	touch $@
+
+$(SGLANG_VENV)/.sglang: scripts/install_sglang.py
+	$(PYTHON) -m venv $(SGLANG_VENV)
+	$(SGLANG_VENV)/bin/python -m pip install --quiet --upgrade pip
+	$(SGLANG_VENV)/bin/python scripts/install_sglang.py
+	touch $@
+
+$(SGLANG_VENV)/.built: $(SGLANG_VENV)/.sglang pyproject.toml $(RUST_SOURCES)
+	PYO3_PYTHON=$(abspath $(SGLANG_VENV))/bin/python \
+		$(SGLANG_VENV)/bin/python -m pip install --quiet --no-warn-conflicts pytest --editable .
 	touch $@
 
 # Needs `cargo install cargo-fuzz` and a C++ compiler. New inputs go to the first folder.
