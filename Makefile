@@ -87,7 +87,7 @@ $(VLLM_VENV)/.vllm: scripts/install_vllm.py
 
 $(VLLM_VENV)/.built: $(VLLM_VENV)/.vllm pyproject.toml $(RUST_SOURCES)
 	PYO3_PYTHON=$(abspath $(VLLM_VENV))/bin/python \
-		$(VLLM_VENV)/bin/python -m pip install --quiet --no-warn-conflicts pytest --editable .
+		$(VLLM_VENV)/bin/python -m pip install --quiet --no-warn-conflicts jsonschema pytest --editable .
 	touch $@
 
 $(SGLANG_VENV)/.sglang: scripts/install_sglang.py
@@ -98,7 +98,7 @@ $(SGLANG_VENV)/.sglang: scripts/install_sglang.py
 
 $(SGLANG_VENV)/.built: $(SGLANG_VENV)/.sglang pyproject.toml $(RUST_SOURCES)
 	PYO3_PYTHON=$(abspath $(SGLANG_VENV))/bin/python \
-		$(SGLANG_VENV)/bin/python -m pip install --quiet --no-warn-conflicts pytest --editable .
+		$(SGLANG_VENV)/bin/python -m pip install --quiet --no-warn-conflicts jsonschema pytest --editable .
 	touch $@
 
 # Needs `cargo install cargo-fuzz` and a C++ compiler. New inputs go to the first folder.

@@ -12,6 +12,7 @@ import argparse
 import json
 import random
 from collections import Counter
+from statistics import median
 from tempfile import TemporaryDirectory
 from time import process_time
 from types import SimpleNamespace
@@ -19,6 +20,7 @@ from typing import Any, NamedTuple
 
 import torch
 from llama3 import load_tokenizer
+from transformers import LlamaConfig
 from vllm.config import StructuredOutputsConfig
 from vllm.sampling_params import SamplingParams, StructuredOutputsParams
 from vllm.v1.request import Request
@@ -31,7 +33,6 @@ from tokensieve.vllm._startup import VARIABLE, register
 STEPS = 48
 # One request says little, so small batches are run until there have been this many.
 LEAST_REQUESTS = 32
-# Ours comes last, since its hooks can't be taken out again.
 ENGINES = {"xgrammar": "xgrammar", "llguidance": "guidance", "tokensieve": "tokensieve"}
 FIELDS = [*SCHEMAS[0]["properties"].values(), *SCHEMAS[1]["properties"].values()]
 
@@ -53,7 +54,7 @@ def new_case(rng: random.Random, tokenizer: Any) -> Case:
             return Case("schema", schema, [tokens])
 
 
-def new_manager(folder: str, vocabulary_size: int, most_requests: int) -> Any:
+def new_config(folder: str, vocabulary_size: int, most_requests: int) -> Any:
     model = SimpleNamespace(
         model=folder,
         tokenizer=folder,
@@ -66,7 +67,7 @@ def new_manager(folder: str, vocabulary_size: int, most_requests: int) -> Any:
         hf_config=SimpleNamespace(model_type="llama"),
         get_vocab_size=lambda: vocabulary_size,
     )
-    config = SimpleNamespace(
+    return SimpleNamespace(
         model_config=model,
         structured_outputs_config=StructuredOutputsConfig(),
         scheduler_config=SimpleNamespace(max_num_seqs=most_requests),
@@ -74,7 +75,22 @@ def new_manager(folder: str, vocabulary_size: int, most_requests: int) -> Any:
         speculative_config=None,
         num_speculative_tokens=0,
     )
-    return StructuredOutputManager(config)
+
+
+def new_managers(tokenizer: Any, most_requests: int) -> dict[str, Any]:
+    """The peers get a copy of vLLM's class as it was before our hooks."""
+    members = {k: v for k, v in vars(StructuredOutputManager).items() if k != "__dict__"}
+    stock = type("StockManager", (), members)
+    os.environ[VARIABLE] = "1"
+    register()
+    with TemporaryDirectory() as folder:
+        tokenizer.save_pretrained(folder)
+        LlamaConfig().save_pretrained(folder)
+        config = new_config(folder, len(tokenizer), most_requests)
+        return {
+            engine: (StructuredOutputManager if engine == "tokensieve" else stock)(config)
+            for engine in ENGINES
+        }
 
 
 def admit(manager: Any, backend: str, name: str, case: Case) -> Any:
@@ -111,36 +127,32 @@ def measure(manager: Any, backend: str, batches: list[list[Case]]) -> Seconds:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[1, 32, 256], help="of the batches")
-    sizes = parser.parse_args().sizes
+    parser.add_argument("--rounds", type=int, default=5, help="each has new schemas")
+    options = parser.parse_args()
     torch.set_num_threads(1)
     tokenizer, rng = load_tokenizer(), random.Random(0)
-    warm_up = [[new_case(rng, tokenizer)]]
-    batches = {
-        size: [
-            [new_case(rng, tokenizer) for _ in range(size)]
-            for _ in range(max(1, LEAST_REQUESTS // size))
-        ]
-        for size in sizes
-    }
-    results: dict[tuple[int, str], Seconds] = {}
-    with TemporaryDirectory() as folder:
-        tokenizer.save_pretrained(folder)
-        for engine, backend in ENGINES.items():
-            os.environ[VARIABLE] = str(int(engine == "tokensieve"))
-            register()
-            manager = new_manager(folder, len(tokenizer), max(sizes))
-            measure(manager, backend, warm_up)
-            for size in sizes:
-                results[size, engine] = measure(manager, backend, batches[size])
-            manager.clear_backend()
-    print("| Requests | Engine | Fill, µs | Times ours | Accept, µs | Compile one, ms |")
+    managers = new_managers(tokenizer, max(options.sizes))
+    for engine, manager in managers.items():
+        measure(manager, ENGINES[engine], [[new_case(rng, tokenizer)]])
+    print("| Requests | Engine | Fill, µs | Times ours (range) | Accept, µs | Compile one, ms |")
     print("|---|---|---|---|---|---|")
-    for (size, engine), seconds in sorted(results.items()):
-        ratio = seconds.to_fill / results[size, "tokensieve"].to_fill
-        print(
-            f"| {size} | {engine} | {seconds.to_fill * 1e6:,.0f} | {ratio:.1f} "
-            f"| {seconds.to_accept * 1e6:,.0f} | {seconds.to_compile * 1e3:.1f} |"
-        )
+    for size in options.sizes:
+        rounds: dict[str, list[Seconds]] = {engine: [] for engine in ENGINES}
+        for _ in range(options.rounds):
+            count = max(1, LEAST_REQUESTS // size)
+            batches = [[new_case(rng, tokenizer) for _ in range(size)] for _ in range(count)]
+            for engine, manager in managers.items():
+                rounds[engine].append(measure(manager, ENGINES[engine], batches))
+        for engine, own in rounds.items():
+            print(f"| {size} | {engine} | {cells(own, rounds['tokensieve'])} |", flush=True)
+
+
+def cells(own: list[Seconds], ours: list[Seconds]) -> str:
+    """Medians over the rounds."""
+    ratios = [theirs.to_fill / mine.to_fill for theirs, mine in zip(own, ours, strict=True)]
+    to_compile, to_fill, to_accept = map(median, zip(*own, strict=True))
+    times = "1" if own is ours else f"{median(ratios):.1f} ({min(ratios):.1f}–{max(ratios):.1f})"
+    return f"{to_fill * 1e6:,.1f} | {times} | {to_accept * 1e6:,.1f} | {to_compile * 1e3:.1f}"
 
 
 if __name__ == "__main__":

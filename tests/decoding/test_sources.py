@@ -12,6 +12,7 @@ from tokensieve._decoding.payload import MAX_CHARACTERS, to_payload
 from tokensieve._decoding.source_cache import SourceCache
 from tokensieve._decoding.sources import Source
 
+from ..masking import allowed, byte_vocabulary
 from ..served import SLOW_TO_COMPILE, TAG
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the servers run on Linux")
@@ -71,6 +72,22 @@ def test_long_sources_fill_the_cache_sooner(cache):
     built = [cache.constraint(source, is_vetted=True) for source in sources]
     assert cache.constraint(sources[-1]) is built[-1]
     assert cache.constraint(sources[0], is_vetted=True) is not built[0]
+
+
+def test_old_constraints_give_their_masks_up_before_the_budget_is_full(cache, monkeypatch):
+    monkeypatch.setattr(source_cache, "MIN_ENTRIES", 1)
+    vocab = byte_vocabulary()
+
+    def serve(number):
+        constraint = cache.constraint(Source("regex", f"{number}[a-z]+"), is_vetted=True)
+        cache.make_room_in(vocab)
+        allowed(ts.Matcher(constraint, vocab), vocab)
+        return vocab.cache_bytes
+
+    for number in range(10):
+        serve(number)
+    vocab.cache_budget = 4 * vocab.cache_bytes
+    assert max(map(serve, range(10, 100))) < vocab.cache_budget // 2
 
 
 def test_too_long_a_source_is_refused(cache):

@@ -82,10 +82,12 @@ def test_a_text_that_is_cut_off_is_not_closed(client):
     assert re.fullmatch("[A-Za-z ,]+", choice.message.content)
 
 
-@pytest.mark.parametrize("stream", [False, True])
-def test_a_bad_constraint_is_refused_in_our_words(client, stream):
+def test_a_bad_constraint_is_refused_in_our_words(client):
+    grammar = "root ::= a\na ::= nobody"
     with pytest.raises(openai.BadRequestError, match=r"line 2.*nobody"):
-        chat(client, stream=stream, ebnf="root ::= a\na ::= nobody")
+        chat(client, ebnf=grammar)
+    with pytest.raises(openai.APIError, match=r"line 2.*nobody"):
+        next(chat(client, ebnf=grammar, stream=True))
 
 
 def test_a_fault_in_mid_text_fails_its_request_alone(client):

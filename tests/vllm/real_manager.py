@@ -16,9 +16,14 @@ import vllm
 from transformers import AutoTokenizer
 from vllm.config import StructuredOutputsConfig
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+from vllm.entrypoints.speech_to_text.transcription.protocol import TranscriptionRequest
 from vllm.exceptions import VLLMValidationError
 from vllm.plugins import load_general_plugins
 from vllm.sampling_params import SamplingParams, StructuredOutputsParams
+from vllm.tool_parsers.structural_tag_registry import (
+    SUPPORTED_STRUCTURAL_TAG_MODELS,
+    get_model_structural_tag,
+)
 from vllm.v1.engine.input_processor import InputProcessor
 from vllm.v1.request import Request
 from vllm.v1.structured_output import StructuredOutputManager
@@ -29,6 +34,7 @@ from tokensieve.vllm import _hooks, extra_args
 from tokensieve.vllm._startup import register
 
 from ..conftest import SMOL
+from ..served import PERSON
 
 load_general_plugins()
 
@@ -175,6 +181,23 @@ def test_a_forced_call_that_no_parser_has_constrained_is_refused():
     assert ChatCompletionRequest(**options).to_sampling_params(9, {}).max_tokens == 9
     with pytest.raises(VLLMValidationError, match="no constraint for this tool_choice"):
         ChatCompletionRequest(tool_choice="required", **options).to_sampling_params(9, {})
+
+
+@pytest.mark.parametrize("syntax", sorted(SUPPORTED_STRUCTURAL_TAG_MODELS))
+@pytest.mark.parametrize("is_strict", [False, True])
+def test_the_tag_of_each_syntax_for_calls_is_understood(syntax, is_strict):
+    function = {"name": "hire", "parameters": PERSON, "strict": is_strict}
+    request = ChatCompletionRequest(messages=[], tools=[{"type": "function", "function": function}])
+    tag = get_model_structural_tag(syntax, request.tools, "required", reasoning=False)
+    assert not ts.StructuralTag(tag.model_dump()).matches("")
+
+
+def test_beam_search_over_audio_refuses_a_payload():
+    plain = TranscriptionRequest.model_construct()
+    assert plain.to_beam_search_params(9).max_tokens == 9
+    constrained = TranscriptionRequest.model_construct(vllm_xargs=extra_args(ts.Regex("a")))
+    with pytest.raises(VLLMValidationError, match="beam search would ignore"):
+        constrained.to_beam_search_params(9)
 
 
 def test_a_tokenizer_that_cannot_be_read_stops_the_start():

@@ -184,6 +184,16 @@ def test_other_refusals(client, body, message):
         chat(client, **body)
 
 
+def test_a_stream_begins_with_a_fault_that_only_the_tokenizer_shows(client):
+    with pytest.raises(openai.APIError, match="<nowhere>"):
+        next(chat(client, stream=True, structured_outputs={"grammar": "root ::= <nowhere>"}))
+
+
+def test_min_tokens_past_the_end_of_every_text_is_a_failure(client):
+    with pytest.raises(openai.InternalServerError):
+        chat(client, structured_outputs={"choice": ["ok"]}, min_tokens=9)
+
+
 @pytest.mark.parametrize("route", [chat, complete])
 @pytest.mark.parametrize(
     "body",

@@ -9,6 +9,7 @@ from time import thread_time
 from .._constraints.base import Constraint
 from .._constraints.json_schema import JsonSchema
 from .._errors import ConstraintError
+from .._vocabulary.vocabulary import Vocabulary
 from . import sources
 from .payload import MAX_CHARACTERS
 from .sources import Source
@@ -19,6 +20,11 @@ from .trial import check_cost
 MAX_ENTRIES = 1024
 _TOTAL_CHARACTERS = 4 * MAX_CHARACTERS
 _TOTAL_SECONDS = 5.0
+
+# For a server's vocabulary. A schema's states and masks take about half a mebibyte.
+MASK_BYTES = 1 << 30
+# So many stay, however much their masks take.
+MIN_ENTRIES = 64
 
 
 class SourceCache:
@@ -55,6 +61,16 @@ class SourceCache:
         share = max(1 / MAX_ENTRIES, len(source.text) / _TOTAL_CHARACTERS, seconds / _TOTAL_SECONDS)
         return self._keep(source, constraint, share)
 
+    def make_room_in(self, vocabulary: Vocabulary) -> None:
+        """Call it for each request. Masks last as long as their constraint, and once they fill
+        the budget, those of running requests are dropped with the rest.
+        """
+        with self._lock:
+            for _ in range(2):
+                is_crowded = vocabulary.cache_bytes > vocabulary.cache_budget // 4
+                if is_crowded and len(self._entries) > MIN_ENTRIES:
+                    self._drop_oldest()
+
     def share_of(self, source: Source) -> float:
         """How much of the cache it fills. One that others have just pushed out counts as large."""
         with self._lock:
@@ -72,8 +88,12 @@ class SourceCache:
             self._entries[source] = constraint, share
             self._fullness += share
             while self._fullness > 1 and len(self._entries) > 1:
-                self._fullness -= self._entries.popitem(last=False)[1][1]
+                self._drop_oldest()
         return constraint
+
+    def _drop_oldest(self) -> None:
+        _, (_, share) = self._entries.popitem(last=False)
+        self._fullness -= share
 
 
 def _built(source: Source) -> Constraint:

@@ -18,7 +18,7 @@ from .._constraints.regex import Regex
 from .._core import VERSION
 from .._decoding.cursor import Cursor
 from .._decoding.lexicon import Lexicon
-from .._decoding.source_cache import SourceCache
+from .._decoding.source_cache import MASK_BYTES, SourceCache
 from .._decoding.sources import MAX_WHITESPACE, Source, check_allows_compact_json
 from .._errors import TokensieveError
 from ._grammar import Grammar, Masks
@@ -61,6 +61,7 @@ class Backend(Masks, BaseGrammarBackend):  # type: ignore[misc]
         # SGLang ends a text at the tokenizer's end token as well as at the model's.
         ends = {*(eos_token_ids or ()), getattr(tokenizer, "eos_token_id", None)}
         self._lexicon = Lexicon(tokenizer, vocab_size, [end for end in ends if end is not None])
+        self._lexicon.vocabulary.cache_budget = MASK_BYTES
         self._max_whitespace = max_whitespace
         self._sources = SourceCache(_log)
 

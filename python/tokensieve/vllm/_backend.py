@@ -9,6 +9,7 @@ from vllm.v1.structured_output.backend_types import StructuredOutputBackend, Str
 
 from .._decoding.cursor import Cursor
 from .._decoding.lexicon import Lexicon
+from .._decoding.source_cache import MASK_BYTES
 from .._masks.numpy_arrays import Bitmask
 from ._fields import cache, log, source_of_key
 
@@ -43,6 +44,7 @@ class Backend(StructuredOutputBackend):  # type: ignore[misc]
         self.bitmask: Bitmask | None = None
         """The manager's own, as an array, once a batch has needed it."""
         self._lexicon = Lexicon(tokenizer, vocab_size)
+        self._lexicon.vocabulary.cache_budget = MASK_BYTES
         self._settings = [vllm_config.structured_outputs_config]
         self._ignores_end = False
 
@@ -58,6 +60,7 @@ class Backend(StructuredOutputBackend):  # type: ignore[misc]
     ) -> Grammar:
         source = source_of_key(request_type, grammar_spec, *self._settings)
         constraint = cache.constraint(source, is_vetted=True)
+        cache.make_room_in(self._lexicon.vocabulary)
         stops = [token for token in stop_token_ids or () if 0 <= token < self._lexicon.size]
         ends = stops or self._lexicon.end_tokens
         return Grammar(Cursor(constraint, self._lexicon.vocabulary, ends, log), self._ignores_end)
