@@ -67,8 +67,9 @@ class Engine:
         )
         self.manager = StructuredOutputManager(config)
 
-    def add(self, name, **fields):
-        params = SamplingParams(structured_outputs=StructuredOutputsParams(**fields))
+    def add(self, name, options=(), **fields):
+        constraint = StructuredOutputsParams(**fields)
+        params = SamplingParams(structured_outputs=constraint, **dict(options))
         params._validate_structured_outputs(self.model, self.settings, self.tokenizer)
         params.update_from_generation_config({}, self.tokenizer.eos_token_id)
         request = self.requests[name] = Request(name, self.tokenizer.encode("Hi"), params, None)
@@ -134,6 +135,13 @@ def test_drafts_are_masked_and_then_undone(folder):
     assert engine.accepts("a", "12")
     assert engine.allowed(a=[engine.tokenizer.eos_token_id, one])[0] == end
     assert not engine.accepts("a", "1")
+
+
+def test_vllms_own_loop_goes_on_masking_under_ignore_eos(folder):
+    engine = Engine(folder, drafts=1)
+    engine.add("a", {"ignore_eos": True}, regex="1")
+    assert engine.accepts("a", "1" + engine.tokenizer.eos_token)
+    assert engine.allowed()[0] == engine.tokenizer.eos_token
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,10 @@ def test_a_text_that_is_cut_off_is_not_closed(client):
     assert re.fullmatch("[A-Za-z ,]+", choice.message.content)
 
 
+def test_the_constraint_wins_over_min_tokens(client):
+    assert whole_text(client, structured_outputs={"choice": ["ok"]}, min_tokens=9) == "ok"
+
+
 def test_no_free_text_follows_under_ignore_eos(client):
     reply = chat(client, structured_outputs={"choice": ["ok"]}, ignore_eos=True, max_tokens=6)
     assert (reply.choices[0].message.content, reply.usage.completion_tokens) == ("ok", 6)
@@ -189,9 +193,9 @@ def test_a_stream_begins_with_a_fault_that_only_the_tokenizer_shows(client):
         next(chat(client, stream=True, structured_outputs={"grammar": "root ::= <nowhere>"}))
 
 
-def test_min_tokens_past_the_end_of_every_text_is_a_failure(client):
+def test_options_that_remove_every_allowed_token_fail_the_request(client):
     with pytest.raises(openai.InternalServerError):
-        chat(client, structured_outputs={"choice": ["ok"]}, min_tokens=9)
+        chat(client, structured_outputs={"choice": ["ok"]}, allowed_token_ids=[40])
 
 
 @pytest.mark.parametrize("route", [chat, complete])
