@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 VLLM_VENV ?= .venv-vllm
 LOCAL_VENV ?= .venv-local
+SGLANG_VENV ?= .venv-sglang
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -name '*.rs' -o -name Cargo.toml)
@@ -23,8 +24,20 @@ test: $(VENV)/.built $(VENV)/.group-test
 	cargo test --locked --package tokensieve-core
 	$(BIN)/python -m pytest
 
+.PHONY: bench-vllm test-sglang
+
+# Each file changes vLLM or torch for its whole process.
 test-vllm: $(VLLM_VENV)/.built
 	$(VLLM_VENV)/bin/python -m pytest tests/vllm/real_vllm.py
+	$(VLLM_VENV)/bin/python -m pytest tests/vllm/real_manager.py
+	$(VLLM_VENV)/bin/python -m pytest tests/vllm/real_server.py
+
+bench-vllm: $(VLLM_VENV)/.built
+	$(VLLM_VENV)/bin/python -m pip install --quiet --no-deps llama-models
+	$(VLLM_VENV)/bin/python benches/vllm_batches.py
+
+test-sglang: $(SGLANG_VENV)/.built
+	$(SGLANG_VENV)/bin/python -m pytest tests/sglang/real_sglang.py tests/sglang/real_server.py
 
 test-local: $(LOCAL_VENV)/.built $(LOCAL_VENV)/smollm2.gguf
 	TOKENSIEVE_TEST_GGUF=$(LOCAL_VENV)/smollm2.gguf $(LOCAL_VENV)/bin/python -m pytest tests/local/real_*.py
@@ -80,7 +93,18 @@ $(VLLM_VENV)/.vllm: scripts/install_vllm.py
 
 $(VLLM_VENV)/.built: $(VLLM_VENV)/.vllm pyproject.toml $(RUST_SOURCES)
 	PYO3_PYTHON=$(abspath $(VLLM_VENV))/bin/python \
-		$(VLLM_VENV)/bin/python -m pip install --quiet --no-warn-conflicts pytest --editable .
+		$(VLLM_VENV)/bin/python -m pip install --quiet --no-warn-conflicts jsonschema pytest --editable .
+	touch $@
+
+$(SGLANG_VENV)/.sglang: scripts/install_sglang.py
+	$(PYTHON) -m venv $(SGLANG_VENV)
+	$(SGLANG_VENV)/bin/python -m pip install --quiet --upgrade pip
+	$(SGLANG_VENV)/bin/python scripts/install_sglang.py
+	touch $@
+
+$(SGLANG_VENV)/.built: $(SGLANG_VENV)/.sglang pyproject.toml $(RUST_SOURCES)
+	PYO3_PYTHON=$(abspath $(SGLANG_VENV))/bin/python \
+		$(SGLANG_VENV)/bin/python -m pip install --quiet --no-warn-conflicts jsonschema pytest --editable .
 	touch $@
 
 # No torch here, which shows that llama.cpp and MLX need none. pip compiles llama.cpp.
