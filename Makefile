@@ -12,8 +12,7 @@ PORTABLE := $(if $(filter Linux,$(shell uname)),--zig --compatibility manylinux2
 
 export PYO3_PYTHON := $(abspath $(BIN))/python
 
-.PHONY: demo test test-vllm lint bench wheel
-.PHONY: test-local
+.PHONY: demo test test-vllm test-sglang test-local lint docs bench bench-vllm wheel
 
 demo: $(VENV)/.built
 	$(BIN)/tokensieve generate --english --extra Max --require boat --require swim \
@@ -23,8 +22,6 @@ demo: $(VENV)/.built
 test: $(VENV)/.built $(VENV)/.group-test
 	cargo test --locked --package tokensieve-core
 	$(BIN)/python -m pytest
-
-.PHONY: bench-vllm test-sglang
 
 # Each file changes vLLM or torch for its whole process.
 test-vllm: $(VLLM_VENV)/.built
@@ -50,6 +47,9 @@ lint: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-lint
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest tokensieve._core
+
+docs: $(VENV)/.built $(VENV)/.group-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 bench: $(VENV)/.built $(VENV)/.group-bench $(VENV)/.peers
 	$(BIN)/python -m pytest benches --benchmark-columns=mean,median,max,rounds \

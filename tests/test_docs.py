@@ -46,7 +46,7 @@ def test_snippets_run_in_order(page, tmp_path, monkeypatch):
         exec(compile(snippet, str(page), "exec"), namespace)
 
 
-@each_of([README, *DOCS])
+@each_of([README, ROOT / "CONTRIBUTING.md", *DOCS])
 def test_links_resolve(page):
     def resolves(link):
         path, _, anchor = link.partition("#")

@@ -1,0 +1,80 @@
+site_name: tokensieve
+site_description: Exact, fast constrained decoding for language models
+use_directory_urls: false  # So that the site can be read from a folder.
+strict: true
+hooks: [scripts/site_hooks.py]
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections, navigation.footer, search.highlight]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      primary: teal
+    - media: "(prefers-color-scheme: dark)"
+      primary: teal
+      scheme: slate
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      # GitHub's anchors, so that one link serves the site and the repository.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            allow_inspection: false
+            docstring_section_style: list
+            filters: ["!^_"]
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_source: false
+            show_symbol_type_toc: true
+
+nav:
+  - Home: index.md
+  - tutorial.md
+  - Guides:
+      - choosing.md
+      - words-and-bans.md
+      - prose.md
+      - json-schema.md
+      - tools.md
+      - grammars.md
+      - sampler.md
+      - transformers.md
+      - vllm.md
+      - sglang.md
+      - local.md
+      - command-line.md
+      - style.md
+  - Reference:
+      - reference/python.md
+      - reference/commands.md
+      - api.md
+      - word-files.md
+      - structural-tags.md
+      - limits.md
+      - glossary.md
+  - Explanations:
+      - steering.md
+      - performance.md
+      - architecture.md
+  - Contributing:
+      - contributing.md
+      - releasing.md
