@@ -31,7 +31,16 @@ def allocate_bitmask(
     rows: int, vocab_size: int, *, library: Literal["numpy"]
 ) -> NDArray[np.int32]: ...
 def allocate_bitmask(rows: int, vocab_size: int, *, library: str = "torch") -> Any:
-    """A bitmask on the CPU that allows every token: a torch tensor, or a numpy array."""
+    """Make a bitmask on the CPU that allows every token.
+
+    Args:
+        rows: How many sequences it serves.
+        vocab_size: How many tokens each row covers.
+        library: `"torch"` gives a tensor, and `"numpy"` an array.
+
+    Raises:
+        ArgumentError: A size is out of range, or the library is unknown.
+    """
     shape = integer(rows, "rows"), (integer(vocab_size, "vocab_size", least=1) + 31) // 32
     if instance(library, str, "library") not in _LIBRARIES:
         known = " or ".join(map(repr, _LIBRARIES))

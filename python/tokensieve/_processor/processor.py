@@ -19,12 +19,25 @@ from .settings import Settings
 
 
 class LogitsProcessor(transformers.LogitsProcessor):
-    """Keeps what `generate()` writes within a constraint, or within one for each prompt.
+    """Keeps what `generate()` writes within a constraint.
 
-    One object serves any number of calls, in any decoding mode. With `max_new_tokens`, each text
-    is complete within that many tokens. `eos_token_ids` default to those of the `generate()` call,
-    else the tokenizer's. Each of `rules` is a `rule(text, finished) -> bool`, tried on at most
-    `max_candidates` of a row's best tokens at each step; with rules, the constraint may be None.
+    One object serves any number of calls, in any decoding mode.
+
+    Args:
+        constraint: One constraint, or a list with one for each prompt. With `rules`, it may be
+            None.
+        tokenizer: The model's tokenizer.
+        max_new_tokens: A budget: each text is complete within this many tokens.
+        eos_token_ids: The ids that end a text. By default those of the `generate()` call, else the
+            tokenizer's.
+        rules: Functions `rule(text, finished) -> bool`.
+        max_candidates: How many of a row's best tokens the rules are asked about at one step, at
+            most.
+
+    Raises:
+        BudgetError: No complete text fits `max_new_tokens`.
+        VocabularyError: The tokenizer can't be read exactly.
+        DeadEndError: While generating, the rules refused every way on.
     """
 
     supports_continuous_batching = False

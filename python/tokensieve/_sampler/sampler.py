@@ -35,9 +35,15 @@ _T = TypeVar("_T")
 class Sampler:
     """Generates under a constraint, and steps back where a mask alone would garble the text.
 
-    `model` is a transformers causal language model, or any object with a method
-    `next_logits(token_ids)` that gives one logit for each id of the tokenizer.
     A sampler keeps nothing between calls.
+
+    Args:
+        model: A transformers causal language model, or any object with a method
+            `next_logits(token_ids)` that gives one logit for each id of the tokenizer.
+        tokenizer: The model's tokenizer.
+
+    Raises:
+        ModelError: The model is of a kind that the sampler can't drive.
     """
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
@@ -58,9 +64,14 @@ class Sampler:
         device: "str | torch.device | None" = None,
         **model_options: Any,
     ) -> Self:
-        """Load a model or a PEFT adapter from the Hugging Face Hub or a folder.
+        """Load a model or a PEFT adapter. Other keywords go to transformers' `from_pretrained`.
 
-        It goes to a GPU if there is one. `model_options` go to transformers' `from_pretrained`.
+        Args:
+            name: A name on the Hugging Face Hub, or a folder.
+            device: Where it runs. By default that is a GPU, if there is one.
+
+        Raises:
+            ModelError: The model can't be loaded.
         """
         with needing("a model of transformers"):
             from .loading import load
@@ -97,6 +108,15 @@ class Sampler:
         - `rules`: functions `rule(text, finished) -> bool`, asked about each drawn token.
         - `on_dead_end`: where they leave no way on, `"raise"` raises `Refused`, and `"relax"`
           takes the model's token and marks it as a violation.
+
+        Args:
+            prompt: A string, a list of chat messages, or a list of token ids.
+            constraint: What the new text must satisfy.
+
+        Raises:
+            BudgetError: No complete text fits `max_new_tokens`.
+            Refused: The rules left no way on.
+            ArgumentError: An option has a wrong value.
         """
         task = self._task(prompt, constraint, options, SamplingOptions)
         return self._driver([search_for(Writer(task)).result()], [task.settings]).results()[0]

@@ -128,11 +128,20 @@ class Trace:
         return sum(step.allowed_mass < FORCED_MASS for step in self.steps)
 
     def to_json(self) -> str:
+        """Return the trace as JSON text, with the version of its format."""
         fields = {"format": _FORMAT, "version": _VERSION, **_written(self)}
         return json.dumps(fields, allow_nan=False, default=_written)
 
     @classmethod
     def from_json(cls, source: str | bytes) -> Trace:
+        """Read what `to_json` gave.
+
+        Args:
+            source: The JSON text.
+
+        Raises:
+            TraceError: It is malformed, or of a later version.
+        """
         try:
             fields = json.loads(source.removeprefix("\ufeff") if type(source) is str else source)
         except (ValueError, RecursionError) as error:

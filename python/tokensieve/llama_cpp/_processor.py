@@ -21,7 +21,13 @@ _log = logging.getLogger("tokensieve.llama_cpp")
 class LogitsProcessor:
     """Keeps what a `llama_cpp.Llama` writes within a constraint, in any number of calls.
 
-    With `max_new_tokens`, each text is complete within that many tokens.
+    Args:
+        constraint: What each text must satisfy.
+        llm: The model that the processor will be passed to.
+        max_new_tokens: A budget: each text is complete within this many tokens.
+
+    Raises:
+        BudgetError: No complete text fits `max_new_tokens`.
     """
 
     _holds_a_constraint = True  # By this the sampler knows to refuse it.

@@ -22,8 +22,13 @@ _LOOPS = ("generate_step", "speculative_generate_step", _BATCH_LOOP)
 class LogitsProcessor:
     """Keeps what mlx-lm writes within a constraint, in any number of calls.
 
-    `tokenizer` is the one that `mlx_lm.load` gave. With `max_new_tokens`, each text is complete
-    within that many tokens.
+    Args:
+        constraint: What each text must satisfy.
+        tokenizer: The one that `mlx_lm.load` gave.
+        max_new_tokens: A budget: each text is complete within this many tokens.
+
+    Raises:
+        BudgetError: No complete text fits `max_new_tokens`.
     """
 
     _holds_a_constraint = True  # By this the sampler knows to refuse it.
