@@ -145,8 +145,8 @@ fn sides(choices: &[u8], listed: &[&str], source: &str) -> Result<()> {
         (Matcher::new(&constraint, &ENGINE, budget)?, Matcher::new(&whole, &ENGINE, None)?);
     for &choice in choices.iter().take(12) {
         let (allowed, expected) = (allowed_tokens(&ours)?, allowed_tokens(&theirs)?);
-        // The whole form is cautious too, if many sides must be packed under a cap.
-        if picked & 16 != 0 && picked.count_ones() as usize + required.len() > 6 {
+        // The whole form is cautious too, if many sides must be packed under either cap.
+        if picked & (16 | 32) != 0 && picked.count_ones() as usize + required.len() > 6 {
             break;
         }
         assert!(allowed.iter().all(|token| expected.contains(token)));
