@@ -50,31 +50,31 @@ nav:
   - Home: index.md
   - tutorial.md
   - Guides:
-      - choosing.md
-      - words-and-bans.md
-      - prose.md
-      - json-schema.md
-      - tools.md
-      - grammars.md
-      - sampler.md
-      - transformers.md
-      - vllm.md
-      - sglang.md
-      - local.md
-      - command-line.md
-      - style.md
+      - explanations/choosing.md
+      - reference/words-and-bans.md
+      - reference/prose.md
+      - reference/json-schema.md
+      - reference/tools.md
+      - reference/grammars.md
+      - reference/sampler.md
+      - reference/transformers.md
+      - reference/vllm.md
+      - reference/sglang.md
+      - reference/local.md
+      - reference/command-line.md
+      - reference/style.md
   - Reference:
       - reference/python.md
       - reference/commands.md
-      - api.md
-      - word-files.md
-      - structural-tags.md
-      - limits.md
+      - reference/api.md
+      - reference/word-files.md
+      - reference/structural-tags.md
+      - reference/limits.md
       - glossary.md
   - Explanations:
-      - steering.md
+      - explanations/steering.md
       - performance.md
-      - architecture.md
+      - explanations/architecture.md
   - Contributing:
       - contributing.md
       - releasing.md

@@ -9,7 +9,7 @@ import tokensieve as ts
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
-DOCS = sorted((ROOT / "docs").glob("*.md"))
+DOCS = sorted((ROOT / "docs").rglob("*.md"))
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -35,7 +35,7 @@ def anchors(page):
 
 
 def each_of(pages):
-    return pytest.mark.parametrize("page", pages, ids=[page.name for page in pages])
+    return pytest.mark.parametrize("page", pages, ids=[str(page.relative_to(ROOT)) for page in pages])
 
 
 @each_of([page for page in [README, *DOCS] if snippets(page)])
@@ -58,9 +58,9 @@ def test_links_resolve(page):
 
 def test_the_readme_has_snippets_and_lists_every_page():
     assert snippets(README)
-    assert {f"docs/{page.name}" for page in DOCS} <= set(links(README))
+    assert {page.relative_to(ROOT).as_posix() for page in DOCS} <= set(links(README))
 
 
 def test_the_api_page_has_every_public_name():
-    text = read(ROOT / "docs" / "api.md")
+    text = read(ROOT / "docs" / "reference" / "api.md")
     assert [name for name in ts.__all__ if not re.search(rf"`{name}\b", text)] == []

@@ -2,7 +2,7 @@
 //!
 //! Data flows one way: `syntax` turns a source into an expression, `automaton` turns that into
 //! states over bytes, and `mask` walks a `vocabulary` from a state. A [`Matcher`] is one
-//! sequence's place in it all. `docs/architecture.md` explains the design.
+//! sequence's place in it all. `docs/explanations/architecture.md` explains the design.
 
 // Each module uses only those above it, which `tests/layers.rs` checks.
 mod sync;

@@ -1,4 +1,4 @@
-//! Bounds on size and work. `docs/limits.md` lists them for users.
+//! Bounds on size and work. `docs/reference/limits.md` lists them for users.
 
 /// Bytes in a grammar, a pattern, a schema, or a list of words or phrases.
 pub const SOURCE_BYTES: usize = 16 << 20;

@@ -1,4 +1,4 @@
-//! GBNF, as llama.cpp reads it and with the additions that `docs/grammars.md` lists.
+//! GBNF, as llama.cpp reads it and with the additions that `docs/reference/grammars.md` lists.
 
 mod literals;
 mod parser;

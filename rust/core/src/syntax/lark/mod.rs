@@ -1,4 +1,4 @@
-//! Lark, as the `lark` package and llguidance write it. `docs/grammars.md` lists the syntax.
+//! Lark, as the `lark` package and llguidance write it. `docs/reference/grammars.md` lists the syntax.
 //!
 //! The `parser` reads a source into a `tree`, whose `names` are then gathered. `lower` writes each
 //! definition as an expression, and `ignored` puts the text of `%ignore` between the terminals.

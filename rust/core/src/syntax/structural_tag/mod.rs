@@ -1,4 +1,4 @@
-//! Structural tags, as xgrammar's users write them. `docs/structural-tags.md` lists the formats.
+//! Structural tags, as xgrammar's users write them. `docs/reference/structural-tags.md` lists the formats.
 //!
 //! `fields` reads the JSON, and `formats` writes each format as an expression. Free text with tags
 //! in it is in `dispatch`, the other languages in `embedded`, and the named styles in `styles`.
