@@ -101,6 +101,10 @@ fn by_name(constraints: &NamedConstraints) -> Vec<(&str, &core::Constraint)> {
     constraints.iter().map(|(name, constraint)| (&**name, &*constraint.get().0)).collect()
 }
 
+fn named_handles(constraints: &NamedConstraints) -> Vec<&core::Handle> {
+    constraints.iter().map(|(_, constraint)| &constraint.get().0).collect()
+}
+
 fn handles(parts: &[Py<Constraint>]) -> Vec<&core::Handle> {
     parts.iter().map(|part| &part.get().0).collect()
 }
@@ -120,7 +124,7 @@ impl Constraint {
     ) -> PyResult<Self> {
         let compile = || gbnf::Grammar { source, root, given_rules: &by_name(&rules) }.compile();
         if source.len() > SHORT_GRAMMAR || !rules.is_empty() {
-            return build(py, compile);
+            return made_of(py, &named_handles(&rules), compile);
         }
         call(py, compile).map(|constraint| Constraint(constraint.into()))
     }
@@ -137,7 +141,9 @@ impl Constraint {
 
     #[staticmethod]
     fn lark(py: Python<'_>, source: &str, start: &str, rules: NamedConstraints) -> PyResult<Self> {
-        build(py, || lark::Lark { source, start, given_rules: &by_name(&rules) }.compile())
+        made_of(py, &named_handles(&rules), || {
+            lark::Lark { source, start, given_rules: &by_name(&rules) }.compile()
+        })
     }
 
     #[staticmethod]
@@ -214,6 +220,8 @@ impl Constraint {
         source: &str,
         options: SchemaOptions,
     ) -> PyResult<(Self, Vec<String>)> {
+        let mut parts = named_handles(&options.formats);
+        parts.extend(options.strings.iter().map(|strings| &strings.get().0));
         let options = json_schema::Options {
             formats: &by_name(&options.formats),
             lenient: options.lenient,
@@ -226,7 +234,7 @@ impl Constraint {
             excluded: &[],
         };
         let (constraint, warnings) = long_call(py, || json_schema::compile(source, &options))?;
-        Ok((Constraint(constraint.into()), warnings))
+        Ok((Constraint(core::Handle::made_of(constraint, &parts)), warnings))
     }
 
     #[staticmethod]

@@ -115,7 +115,7 @@ class Grower:
         if line.prefix.matcher is not None and not line.is_accepted:
             for token in self._closers:
                 fork = line.prefix.matcher.fork()
-                if fork.advance(token) and fork.is_accepting:
+                if fork.advance(token) and (fork.is_accepting or _has_left_its_string(line, fork)):
                     return token
         return None
 
@@ -175,3 +175,8 @@ class Grower:
         """Where no sentence may end, a full stop is still allowed as the start of an ellipsis."""
         matcher = line.prefix.matcher
         return matcher is None or line.is_accepted or bool(matcher.validate(self._space))
+
+
+def _has_left_its_string(line: Line, matcher: Matcher) -> bool:
+    """Whether a quote has closed the field of a schema in which words were being counted."""
+    return line.progress.is_counted and not Progress.of(matcher, 0).is_counted

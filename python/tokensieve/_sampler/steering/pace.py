@@ -47,6 +47,10 @@ class Progress:
         return cls([tuple(item) for item in owed], by_unit, tokens_left)
 
     @property
+    def is_counted(self) -> bool:
+        return bool(self._counts)
+
+    @property
     def room(self) -> float:
         """About how many words fit into further sentences."""
         return min(self.room_without_budget, self.tokens_left / _TOKENS_A_WORD)
@@ -80,7 +84,7 @@ class Progress:
 
 
 def tally_of(task: Task) -> Matcher | None:
-    """A matcher that says what is owed. One that holds a schema or a nested grammar doesn't."""
+    """A matcher that says what is owed. One that has a recursive side doesn't."""
     whole = task.constraint
     parts = whole._held if whole is not None and whole._kind == "and" else ()
     required = [part for part in parts if part._kind == "require"]

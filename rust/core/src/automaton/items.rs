@@ -181,7 +181,14 @@ impl Automaton {
                 Node::Rule(rule) => {
                     queue.push(Item { head: terms.rule_bodies[rule as usize], tail })
                 }
-                Node::NonEmpty(head) => queue.push(Item { head, tail }),
+                Node::NonEmpty(head) | Node::Door { stand_in: head, .. } => {
+                    queue.push(Item { head, tail })
+                }
+                Node::Ajar { term, opens_at_once } => {
+                    for item in self.open_ajar(term, opens_at_once)? {
+                        queue.push(Item { tail: self.terms.seq(item.tail, tail), ..item });
+                    }
+                }
                 node @ (Node::Choosing { .. } | Node::Chosen { .. }) => {
                     let (ways, work) = terms.open_shuffle(node);
                     queue.extend(ways.into_iter().map(|head| Item { head, tail }));

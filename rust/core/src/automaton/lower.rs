@@ -74,6 +74,7 @@ pub(crate) fn lower(
         dead_rules.extend(component.iter().filter(is_dead_rule));
         Ok::<_, Error>(())
     })?;
+    lowering.automaton.holds_guests = exprs.has_guests();
     lowering.automaton.terminals.sort_into_groups();
     lowering.automaton.terms.lowered_count = lowering.automaton.terms.len();
     let roots = roots.iter().map(|&root| lowering.term(root)).collect();
@@ -132,7 +133,8 @@ impl Lowering<'_> {
             Expr::Seq(_) => self.sequence(&parts),
             Expr::Alt(_) => self.choice(&parts),
             &Expr::Repeat { min, max, .. } => self.repeat(parts[0], min, max.unwrap_or(UNBOUNDED)),
-            Expr::Rule(_) => parts[0],
+            Expr::Rule(_) | Expr::Guest(_) => parts[0],
+            &Expr::Door { guest, .. } => self.automaton.terms.door(guest, parts[0]),
             Expr::Token(pattern) => self.token(pattern)?,
             Expr::Markers(markers) => self.markers(markers, &parts),
             Expr::Passage(passage) => self.passage(passage),

@@ -8,6 +8,7 @@ mod caps;
 mod compare;
 mod completion;
 mod copy;
+mod doors;
 mod items;
 mod lower;
 mod lower_tokens;
@@ -58,8 +59,11 @@ pub(crate) struct Automaton {
     too_tight: FxHashMap<Term, u32>,
     /// The answers of `ends_surely`.
     sure_bodies: FxHashMap<Term, bool>,
+    doors: FxHashMap<Term, doors::Doors>,
     /// Whether a search may give up on packing phrases. A mask may, but a verdict on a text may not.
     pub may_be_cautious: bool,
+    /// Whether sides that could run beside each other are one product here.
+    holds_guests: bool,
     work_left: usize,
 }
 
@@ -76,7 +80,9 @@ impl Default for Automaton {
             ways_out: FxHashMap::default(),
             too_tight: FxHashMap::default(),
             sure_bodies: FxHashMap::default(),
+            doors: FxHashMap::default(),
             may_be_cautious: false,
+            holds_guests: false,
             work_left: limits::WORK_PER_STEP,
         }
     }
@@ -122,6 +128,7 @@ impl Automaton {
             + self.expansions.bytes()
             + self.transitions.bytes()
             + self.toward_end.len() * 24
+            + self.doors.len() * 40
             + (self.ways_out.len() + self.too_tight.len()) * 16
     }
 
@@ -131,6 +138,7 @@ impl Automaton {
         self.transitions = Default::default();
         self.toward_end = FxHashMap::default();
         self.too_tight = FxHashMap::default();
+        self.doors = FxHashMap::default();
     }
 
     #[inline]

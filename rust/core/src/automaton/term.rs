@@ -99,6 +99,16 @@ pub(crate) enum Node {
         selection: u32,
         part: u32,
     },
+    /// Where the guest with this number may begin. Its only text is the stand-in.
+    Door {
+        guest: u32,
+        stand_in: Term,
+    },
+    /// See [`Terms::ajar`]. Unless it `opens_at_once`, the doors that `term` stands at are shut.
+    Ajar {
+        term: Term,
+        opens_at_once: bool,
+    },
     /// The texts that are in `all` of these and not in `none`.
     Product {
         all: Span,
@@ -111,6 +121,7 @@ pub(crate) enum Node {
 pub(super) struct Traits {
     /// A rule that needs a stack.
     pub recursive: bool,
+    /// A rule or a door.
     pub rules: bool,
     pub tokens: bool,
     /// A token terminal with too many ids to try one by one.
@@ -267,7 +278,10 @@ impl Terms {
             Node::Branch { edges, .. } => self.edges(edges).iter().map(|e| e.target).collect(),
             Node::Seq(head, tail) => TermList::from_slice(&[head, tail]),
             Node::Alt(options) => self.list(options).into(),
-            Node::Repeat { body, .. } | Node::NonEmpty(body) => TermList::from_slice(&[body]),
+            Node::Repeat { body, .. }
+            | Node::NonEmpty(body)
+            | Node::Door { stand_in: body, .. }
+            | Node::Ajar { term: body, .. } => TermList::from_slice(&[body]),
             Node::Product { all, none } => self.list(all).iter().copied().chain([none]).collect(),
         }
     }

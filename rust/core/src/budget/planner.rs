@@ -71,6 +71,11 @@ impl Planner<'_> {
         Ok(self.own_tokens(start, left, usize::MAX)?.map(Witness::new))
     }
 
+    /// The fewest tokens that spell one completion, the same whatever is cached.
+    pub fn whole_witness(&mut self, start: Start) -> Limited<Option<Witness>> {
+        Ok(self.prover().whole(start)?.map(Witness::new))
+    }
+
     /// The first token of the state's own witness.
     pub fn own_next_token(&mut self, start: Start, left: usize) -> Limited<Option<u32>> {
         Ok(self.own_tokens(start, left, 1)?.and_then(|tokens| tokens.first().copied()))

@@ -2,10 +2,12 @@
 //!
 //! Every constraint has one expression, its *whole* form. An intersection that fits a pattern is
 //! also `split` into sides, and then its whole form is lowered only if something asks for it. So is
-//! that of a constraint that holds such sides after a `prefix`, before a `suffix`, or in `branches`.
+//! that of a constraint that holds such sides after a `prefix`, before a `suffix`, or in `branches`,
+//! and that of a `host`, which holds them anywhere else.
 
 mod branches;
 mod form;
+mod host;
 mod prefix;
 mod reader;
 mod sample;
@@ -17,13 +19,14 @@ mod verdict;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use form::{Form, lower_plainly};
+pub(crate) use host::Host;
 pub(crate) use prefix::Prefix;
 pub(crate) use split::{Side, Split};
 pub(crate) use suffix::Suffix;
 pub use verdict::Mismatch;
 
 use crate::error::{Fault, Kind, Result};
-use crate::expr::{Expr, ExprId, Exprs};
+use crate::expr::{Expr, ExprId, Exprs, Guest};
 use crate::joint::{Counter, Role};
 use crate::sync::unique_id;
 
@@ -39,6 +42,7 @@ struct Inner {
     /// What it is to the intersections that hold it, if they can run it beside others.
     side: OnceLock<Option<Side>>,
     split: Option<Split>,
+    host: OnceLock<Host>,
 }
 
 #[derive(Debug)]
@@ -72,8 +76,8 @@ fn no_common_text(_: &[ExprId]) -> Fault {
 
 impl Constraint {
     fn of(source: Source, split: Option<Split>) -> Self {
-        let (whole, side) = Default::default();
-        Constraint(Arc::new(Inner { id: unique_id(), source, whole, side, split }))
+        let (whole, side, host) = Default::default();
+        Constraint(Arc::new(Inner { id: unique_id(), source, whole, side, split, host }))
     }
 
     pub(crate) fn new(exprs: Exprs, root: ExprId) -> Result<Self> {
@@ -86,8 +90,12 @@ impl Constraint {
         root: ExprId,
         complain: impl FnOnce(&[ExprId]) -> Fault,
     ) -> Result<Self> {
+        let host = Host::of(&exprs, root)?;
         let constraint = Self::of(Source::Written(exprs.into(), root), None);
-        constraint.whole_or(complain)?;
+        match host {
+            Some(host) => _ = constraint.0.host.set(host),
+            None => _ = constraint.whole_or(complain)?,
+        }
         Ok(constraint)
     }
 
@@ -101,6 +109,7 @@ impl Constraint {
             whole: OnceLock::new(),
             split: Some(Split::of_tally(&side)),
             side: Some(side).into(),
+            host: OnceLock::new(),
         }))
     }
 
@@ -126,6 +135,10 @@ impl Constraint {
         self.0.split.as_ref()
     }
 
+    pub(crate) fn host(&self) -> Option<&Host> {
+        self.0.host.get()
+    }
+
     /// Its sides, after any prefix.
     pub(crate) fn sides(&self) -> Option<&Split> {
         self.prefix().map_or(self, |prefix| &prefix.rest).split()
@@ -134,6 +147,11 @@ impl Constraint {
     /// Whether sides run beside each other in some part of it.
     pub(crate) fn has_sides(&self) -> bool {
         self.sides().is_some() || self.suffix().is_some() || self.branches().is_some()
+    }
+
+    /// The same, counting the sides of its guests.
+    pub(crate) fn runs_sides(&self) -> bool {
+        self.has_sides() || self.host().is_some()
     }
 
     pub(crate) fn whole(&self) -> Result<&Arc<Form>> {
@@ -146,7 +164,7 @@ impl Constraint {
                 Source::Written(exprs, root) => (exprs.clone(), *root),
                 _ => {
                     let mut exprs = Exprs::default();
-                    let root = self.import_into(&mut exprs);
+                    let root = self.write(&mut exprs);
                     (exprs.into(), root)
                 }
             };
@@ -158,12 +176,33 @@ impl Constraint {
         })
     }
 
+    /// Its expression. Sides that would be slow as one automaton become a guest.
     pub(crate) fn import_into(&self, exprs: &mut Exprs) -> ExprId {
+        let body = self.write(exprs);
+        if !self.is_guest() {
+            return body;
+        }
+        exprs.guest(Guest { body, id: self.id(), is_quoted: false }, Arc::new(self.clone()))
+    }
+
+    pub(crate) fn is_guest(&self) -> bool {
+        self.split().is_some_and(Split::is_slow_as_one)
+    }
+
+    /// The same texts, run as one automaton.
+    #[cfg(test)]
+    pub(crate) fn without_shortcuts(&self) -> Self {
+        let mut exprs = Exprs::default();
+        let root = self.write(&mut exprs);
+        Self::of(Source::Written(exprs.into(), root), None)
+    }
+
+    fn write(&self, exprs: &mut Exprs) -> ExprId {
         match &self.0.source {
             Source::Written(source, root) => exprs.import(source, *root),
             Source::OnDemand(source) => source.write(exprs),
             Source::AllOf(parts) => {
-                let parts: Vec<_> = parts.iter().map(|part| part.import_into(exprs)).collect();
+                let parts: Vec<_> = parts.iter().map(|part| part.write(exprs)).collect();
                 exprs.and(parts)
             }
             Source::Prefixed(Prefix { form, rest }) => {

@@ -52,7 +52,9 @@ impl Constraint {
 
     /// Whether it is small, and none of its texts is empty or begins another.
     pub(super) fn ends_surely(&self) -> bool {
-        let is_written = matches!(self.0.source, Source::Written(..)) && self.split().is_none();
+        let is_written = matches!(self.0.source, Source::Written(..))
+            && self.split().is_none()
+            && self.host().is_none();
         is_written
             && self.with_reader(|_, automaton, root| {
                 automaton.begin_step();

@@ -52,9 +52,17 @@ impl Reader for Automaton {
     }
 }
 
+/// `is_trusting` says whether a place that is left unsure is taken to have an end.
+pub(super) fn can_end(solver: &mut Solver, place: &Place, is_trusting: bool) -> Limited<bool> {
+    solver.begin_step();
+    Ok(match solver.solve(place, false, u64::MAX)? {
+        Verdict::Unsure => is_trusting && solver.may_still_fit(place)?,
+        verdict => matches!(verdict, Verdict::Live(_)),
+    })
+}
+
 pub(super) struct SideBySide<'a, 'b> {
     pub solver: &'a mut Solver<'b>,
-    /// Whether a place that is left unsure is taken to have an end.
     is_trusting: bool,
     can_end: FxHashMap<Place, bool>,
 }
@@ -68,11 +76,7 @@ impl<'a, 'b> SideBySide<'a, 'b> {
         if let Some(&known) = self.can_end.get(place) {
             return Ok(known);
         }
-        self.solver.begin_step();
-        let can_end = match self.solver.solve(place, false, u64::MAX)? {
-            Verdict::Unsure => self.is_trusting && self.solver.may_still_fit(place)?,
-            verdict => matches!(verdict, Verdict::Live(_)),
-        };
+        let can_end = can_end(self.solver, place, self.is_trusting)?;
         self.can_end.insert(place.clone(), can_end);
         Ok(can_end)
     }

@@ -20,15 +20,16 @@ impl Constraint {
         if let Some(Suffix { body, tail }) = self.suffix() {
             return Ok(body.sample(seed)? + &tail.sample(seed)?);
         }
-        let bytes = match self.split() {
-            Some(split) => split.with_solver(|solver| {
-                for (automaton, side) in solver.sides.iter_mut().zip(&split.sides) {
-                    side.form.forget_searches(automaton);
-                }
+        let bytes = match (self.split(), self.host()) {
+            (Some(split), _) => {
+                let mut bench = split.bench();
+                bench.forget_searches();
+                let solver = &mut bench.solver();
                 let start = solver.start()?;
                 draw(&mut SideBySide::new(solver, false), start, seed)
-            }),
-            None => self.with_reader(|form, automaton, root| {
+            }
+            (_, Some(host)) => host.with_reader(false, |hosting, start| draw(hosting, start, seed)),
+            _ => self.with_reader(|form, automaton, root| {
                 form.forget_searches(automaton);
                 draw(automaton, root, seed)
             }),

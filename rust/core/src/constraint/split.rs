@@ -179,34 +179,63 @@ impl Split {
         })
     }
 
+    pub(super) fn is_slow_as_one(&self) -> bool {
+        let driver = &self.sides[0];
+        self.sides.iter().any(Side::has_large_tally) || driver.is_like_list() && !driver.is_small()
+    }
+
     fn is_worthwhile(&self) -> bool {
-        let (driver, others) = (&self.sides[0], &self.sides[1..]);
+        let others = &self.sides[1..];
         let is_rider = |side: &&Side| !matches!(side.role, Role::Required(_));
         let is_easy = |side: &Side| side.is_undemanding() || side.is_small();
         let is_costly = |side: &Side| !side.is_small() || !matches!(side.role, Role::Plain);
         !others.is_empty()
             && others.iter().filter(is_rider).count() <= MOST_RIDERS
-            && (others.iter().any(Side::has_large_tally)
-                || driver.is_like_list() && !driver.is_small()
+            && (self.is_slow_as_one()
                 || self.sides.iter().all(is_easy) && self.sides.iter().any(is_costly))
     }
 
     /// Runs `read` on the sides with no vocabulary.
     pub(super) fn with_solver<T>(&self, read: impl FnOnce(&mut Solver) -> Result<T>) -> Result<T> {
-        let forms = || self.sides.iter().map(|side| &side.form);
-        let mut automata: Vec<_> = forms().map(|form| form.borrow_reader()).collect();
-        let roots: Vec<_> = forms().map(|form| &form.plain.roots[..]).collect();
-        let mut solver = Solver {
-            joint: &mut Joint::new(self.layout.clone(), &roots),
-            crew: &mut Crew::default(),
-            sides: automata.iter_mut().collect(),
-            finishes: &mut Finishes::default(),
-            prices: &ByteByByte,
-        };
+        read(&mut self.bench().solver())
+    }
+
+    pub(super) fn bench(&self) -> Bench {
+        let forms = self.sides.iter().map(|side| &side.form);
+        let roots = Vec::from_iter(forms.clone().map(|form| &form.plain.roots[..]));
+        Bench {
+            sides: forms.map(|form| (form.clone(), form.borrow_reader())).collect(),
+            joint: Joint::new(self.layout.clone(), &roots),
+            crew: Crew::default(),
+            finishes: Finishes::default(),
+        }
+    }
+}
+
+/// All that a solver needs where there is no vocabulary. The automata go back when it is dropped.
+pub(super) struct Bench {
+    sides: Vec<(Arc<Form>, Automaton)>,
+    joint: Joint,
+    crew: Crew,
+    finishes: Finishes,
+}
+
+impl Bench {
+    pub fn solver(&mut self) -> Solver<'_> {
+        let Bench { sides, joint, crew, finishes } = self;
+        let sides = sides.iter_mut().map(|side| &mut side.1).collect();
+        let mut solver = Solver { joint, crew, sides, finishes, prices: &ByteByByte };
         solver.begin_step();
-        let outcome = read(&mut solver);
-        drop(solver);
-        forms().zip(automata).for_each(|(form, automaton)| form.return_reader(automaton));
-        outcome
+        solver
+    }
+
+    pub fn forget_searches(&mut self) {
+        self.sides.iter_mut().for_each(|(form, automaton)| form.forget_searches(automaton));
+    }
+}
+
+impl Drop for Bench {
+    fn drop(&mut self) {
+        self.sides.drain(..).for_each(|(form, automaton)| form.return_reader(automaton));
     }
 }

@@ -28,6 +28,7 @@ impl Constraint {
             Source::AnyOf(branches) => {
                 Self::any_changed(branches, |branch| branch.followed_by(tail))
             }
+            _ if tail.runs_sides() => Self::joined(&[self, tail], Exprs::seq),
             Source::Suffixed(first) => {
                 first.body.followed_by(&Self::joined(&[&first.tail, tail], Exprs::seq)?)
             }

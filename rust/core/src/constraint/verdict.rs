@@ -36,6 +36,9 @@ impl fmt::Display for Mismatch {
 
 impl Constraint {
     pub fn matches(&self, text: &str) -> Result<bool> {
+        if let Some(host) = self.host() {
+            return host.matches(text);
+        }
         match (self.split(), &self.0.source) {
             (_, Source::Prefixed(prefix)) => {
                 prefix.strip(text)?.map_or(Ok(false), |rest| prefix.rest.matches(rest))
@@ -69,8 +72,14 @@ impl Constraint {
             };
             return Ok(prefix.rest.explain(rest)?.map(moved));
         }
-        if self.prefix().is_none() && self.has_sides() && self.matches(text)? {
+        if self.prefix().is_none() && self.runs_sides() && self.matches(text)? {
             return Ok(None);
+        }
+        if let Some(host) = self.host() {
+            return host.with_reader(true, |hosting, start| {
+                let (at, spot) = hosting.last_with_an_end(start, text)?;
+                mismatch(hosting, text, at, &spot).map(Some)
+            });
         }
         if let Some(branches) = self.branches()
             && let Some(mismatch) = only_furthest(branches, text)?

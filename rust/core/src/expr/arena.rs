@@ -5,9 +5,9 @@ use std::slice;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{CharSet, Chart, Markers, Passage, Shuffle, TokenPattern};
+use super::{CharSet, Chart, Guest, Luggage, Markers, Passage, Shuffle, TokenPattern};
 use crate::sync::pace;
 
 /// An expression in an [`Exprs`]. Equal expressions have equal ids, and parts have smaller ones.
@@ -19,6 +19,10 @@ impl ExprId {
     pub const NOTHING: ExprId = ExprId(0);
     /// Matches the empty text alone.
     pub const EMPTY: ExprId = ExprId(1);
+
+    pub(super) fn at(index: usize) -> Self {
+        ExprId(index as u32)
+    }
 
     pub fn index(self) -> usize {
         self.0 as usize
@@ -46,6 +50,12 @@ pub(crate) enum Expr {
     And(Box<[ExprId]>),
     /// The texts of the first part that the second lacks. The second may not be recursive.
     Minus([ExprId; 2]),
+    Guest(Guest),
+    /// Where the guest with this number may begin. Its texts are those of the stand-in.
+    Door {
+        guest: u32,
+        stand_in: ExprId,
+    },
 }
 
 impl Expr {
@@ -60,12 +70,14 @@ impl Expr {
 pub(crate) struct Exprs {
     nodes: IndexSet<Expr, FxBuildHasher>,
     rule_bodies: Vec<ExprId>,
+    /// By the id of a guest.
+    luggage: FxHashMap<u64, Luggage>,
 }
 
 impl Default for Exprs {
     fn default() -> Self {
         let nodes = [Expr::Alt([].into()), Expr::Seq([].into())].into_iter().collect();
-        Exprs { nodes, rule_bodies: Vec::new() }
+        Exprs { nodes, rule_bodies: Vec::new(), luggage: FxHashMap::default() }
     }
 }
 
@@ -99,12 +111,14 @@ impl Exprs {
             Expr::Shuffle(shuffle) => &shuffle.parts,
             Expr::Seq(parts) | Expr::Alt(parts) | Expr::And(parts) => parts,
             Expr::Minus(parts) => parts,
-            Expr::Repeat { body, .. } => slice::from_ref(body),
+            Expr::Repeat { body, .. }
+            | Expr::Guest(Guest { body, .. })
+            | Expr::Door { stand_in: body, .. } => slice::from_ref(body),
             Expr::Rule(rule) => slice::from_ref(&self.rule_bodies[*rule as usize]),
         }
     }
 
-    fn intern(&mut self, expr: Expr) -> ExprId {
+    pub(super) fn intern(&mut self, expr: Expr) -> ExprId {
         let index = self.nodes.insert_full(expr).0;
         pace(index);
         ExprId(index as u32)
@@ -226,6 +240,23 @@ impl Exprs {
         self.intern(Expr::Minus([kept, removed]))
     }
 
+    pub fn guest(&mut self, guest: Guest, luggage: Luggage) -> ExprId {
+        self.luggage.insert(guest.id, luggage);
+        self.intern(Expr::Guest(guest))
+    }
+
+    pub fn has_guests(&self) -> bool {
+        !self.luggage.is_empty()
+    }
+
+    pub fn luggage(&self, guest: Guest) -> &Luggage {
+        &self.luggage[&guest.id]
+    }
+
+    pub fn door(&mut self, guest: u32, stand_in: ExprId) -> ExprId {
+        self.intern(Expr::Door { guest, stand_in })
+    }
+
     /// A new rule, which matches nothing until it is defined.
     pub fn rule(&mut self) -> ExprId {
         self.rule_bodies.push(ExprId::NOTHING);
@@ -298,55 +329,5 @@ impl Exprs {
             (_, ExprId::EMPTY) => self.seq(parts),
             _ => self.seq([parts, &[rest]].concat()),
         }
-    }
-
-    /// Copies `root` out of another arena.
-    pub fn import(&mut self, source: &Exprs, root: ExprId) -> ExprId {
-        self.import_with(source, root, |exprs, set| exprs.class(set.clone()))
-    }
-
-    /// Copies `root` out of another arena, with `spell(class)` in place of each class.
-    pub fn import_with(
-        &mut self,
-        source: &Exprs,
-        root: ExprId,
-        mut spell: impl FnMut(&mut Exprs, &CharSet) -> ExprId,
-    ) -> ExprId {
-        let ids = source.reachable(root);
-        let mut copies = vec![ExprId::NOTHING; source.len()];
-        for &id in &ids {
-            let parts = || source.parts(id).iter().map(|part| copies[part.index()]);
-            copies[id.index()] = match &source[id] {
-                Expr::Class(set) => spell(self, set),
-                Expr::Seq(_) => self.seq(Vec::from_iter(parts())),
-                Expr::Alt(_) => self.alt(Vec::from_iter(parts())),
-                Expr::And(_) => self.and(Vec::from_iter(parts())),
-                Expr::Minus([a, b]) => self.minus(copies[a.index()], copies[b.index()]),
-                &Expr::Repeat { body, min, max } => self.repeat(copies[body.index()], min, max),
-                Expr::Rule(_) => self.rule(),
-                Expr::Shuffle(shuffle) => self.shuffle(parts().collect(), shuffle.chart.clone()),
-                Expr::Markers(markers) => {
-                    let copy = Markers { parts: parts().collect(), ..(**markers).clone() };
-                    self.intern(Expr::Markers(copy.into()))
-                }
-                leaf @ (Expr::Token(_) | Expr::Passage(_)) => self.intern(leaf.clone()),
-            };
-        }
-        for id in ids.into_iter().filter(|&id| matches!(source[id], Expr::Rule(_))) {
-            self.define(copies[id.index()], copies[source.parts(id)[0].index()]);
-        }
-        copies[root.index()]
-    }
-
-    /// Everything that `root` is made of, itself included, in increasing order.
-    pub fn reachable(&self, root: ExprId) -> Vec<ExprId> {
-        let mut seen = vec![false; self.len()];
-        let mut pending = vec![root];
-        while let Some(id) = pending.pop() {
-            if !std::mem::replace(&mut seen[id.index()], true) {
-                pending.extend(self.parts(id));
-            }
-        }
-        (0..self.len() as u32).map(ExprId).filter(|id| seen[id.index()]).collect()
     }
 }

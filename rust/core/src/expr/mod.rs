@@ -4,6 +4,8 @@ mod arena;
 mod byteset;
 mod charset;
 mod components;
+mod guests;
+mod import;
 mod shuffle;
 mod tokens;
 
@@ -11,6 +13,7 @@ pub(crate) use arena::{Expr, ExprId, Exprs};
 pub(crate) use byteset::{ByteClasses, ByteRange, ByteSet, most_ordinary};
 pub(crate) use charset::CharSet;
 pub(crate) use components::for_each_component;
+pub(crate) use guests::{Guest, Luggage};
 pub(crate) use shuffle::{Chart, End, Shuffle, Step};
 pub(crate) use tokens::{Markers, Passage, TokenName, TokenPattern, TokenSource};
 

@@ -16,11 +16,12 @@ mod sift;
 mod tables;
 
 pub(crate) use outlines::Outlines;
+pub(crate) use prices::Pricing;
 pub(crate) use rule::Hubs;
 
-use crate::budget::{Witness, spell};
+use crate::budget::Witness;
 use crate::error::{Exhausted, Limited};
-use crate::joint::{Place, Solver, Verdict};
+use crate::joint::{Escape, LONGEST_ESCAPE, Place, Plan, Solver, Verdict, Visit};
 use crate::vocabulary::Vocabulary;
 
 /// What is known of one crew on one vocabulary. All of it can be computed again.
@@ -45,6 +46,7 @@ pub(crate) struct Sieve<'a> {
     /// These belong to the driver, with the solver's finishes.
     outlines: &'a mut Outlines,
     vocabulary: &'a Vocabulary,
+    pricing: Pricing<'a>,
 }
 
 /// Where a text stands, and how it is known to have an end.
@@ -64,16 +66,16 @@ impl<'a> Sieve<'a> {
         hubs: &'a mut Hubs,
         factors: &'a mut Factors,
         outlines: &'a mut Outlines,
-        vocabulary: &'a Vocabulary,
+        pricing: Pricing<'a>,
     ) -> Self {
         if factors.outlines != outlines.id {
             *factors = Factors { outlines: outlines.id, ..Factors::default() };
         }
-        Sieve { solver, hubs, factors, outlines, vocabulary }
+        Sieve { solver, hubs, factors, outlines, vocabulary: pricing.vocabulary, pricing }
     }
 
     fn witness_of(&self, text: &[u8], is_opening: bool) -> Option<Witness> {
-        spell(self.vocabulary, text, is_opening).map(Witness::new)
+        self.pricing.witness(&Escape::default(), text, is_opening)
     }
 
     /// The shortest witness that is easily found for the empty text, if it can be spelt.
@@ -92,6 +94,29 @@ impl<'a> Sieve<'a> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// The same for a visit, which may be inside an escape.
+    pub fn witness_of_visit(&mut self, visit: &Visit, left: u64) -> Limited<Option<Witness>> {
+        let (escape, pricing) = (visit.escape.clone().unwrap_or_default(), self.pricing);
+        visit.find(&mut self.solver, |solver, opening, place| {
+            let Some(plan) = solver.plan_within(place, left)? else { return Ok(None) };
+            let witness =
+                pricing.witness(&escape, &[opening, &solver.text_of(&plan)?].concat(), false);
+            Ok(witness.filter(|witness| witness.len() as u64 <= left))
+        })
+    }
+
+    /// Whether it has such a witness. Mostly that need not be written out.
+    pub fn has_room(&mut self, visit: &Visit, left: u64) -> Limited<bool> {
+        // An escape takes a token for each byte at most, and cuts one token of the plan into bytes.
+        let escape_tokens = (LONGEST_ESCAPE + self.vocabulary.spelling(false).trie.depth) as u64;
+        let is_clear = visit.find(&mut self.solver, |solver, opening, place| {
+            let is_roomy = |plan: Plan| opening.is_empty() || plan.tokens + escape_tokens <= left;
+            Ok(solver.plan_within(place, left)?.map(is_roomy))
+        })?;
+        Ok(is_clear == Some(true)
+            || is_clear.is_some() && self.witness_of_visit(visit, left)?.is_some())
     }
 
     pub fn explicit_witness(&mut self, position: Position) -> Limited<Option<Witness>> {

@@ -193,7 +193,7 @@ impl Sieve<'_> {
             Some(&known) => known,
             None => {
                 let hub = self.hub(hop, self.debt(question, debt), key.1.clone());
-                let cost = match self.solved(&hub, hop.is_spaced, 0)? {
+                let cost = match self.solver.solve_afresh(&hub, hop.is_spaced, 0)? {
                     Verdict::Live(plan) => Cost::Tokens(plan.tokens),
                     Verdict::Dead => Cost::Dead,
                     Verdict::Unsure => Cost::Unsure,
@@ -221,7 +221,7 @@ impl Sieve<'_> {
             Some(known) => known,
             None => {
                 let hub = self.hub(hop, &self.hubs.debts[key.0.2 as usize], key.1.clone());
-                let sums = match self.solved(&hub, hop.is_spaced, 0)? {
+                let sums = match self.solver.solve_afresh(&hub, hop.is_spaced, 0)? {
                     Verdict::Live(plan) => Some((self.solver.total_of(&plan), plan.tokens)),
                     _ => None,
                 };
@@ -236,17 +236,6 @@ impl Sieve<'_> {
         let debt =
             if self.solver.is_at_gap(hop.gap.riders) { debt.clone() } else { debt.blindly() };
         Place { pair: hop.gap, counts, debt }
-    }
-
-    /// Each search has the whole work limit. Packing phrases may pass it, and is then left unsure.
-    fn solved(&mut self, place: &Place, is_spaced: bool, enough: u64) -> Limited<Verdict> {
-        self.solver.begin_step();
-        let verdict = self.solver.solve(place, is_spaced, enough);
-        self.solver.begin_step();
-        match verdict {
-            Err(Exhausted) if !place.debt.is_paid() => Ok(Verdict::Unsure),
-            verdict => verdict,
-        }
     }
 
     pub(super) fn judge(&mut self, question: &Question, class: ClassId) -> Limited<Judgement> {
@@ -315,8 +304,7 @@ impl Sieve<'_> {
         if let Some(&known) = question.own.get(place) {
             return Ok(known);
         }
-        let verdict = self.solved(place, false, question.left)?;
-        let can_end = matches!(verdict, Verdict::Live(plan) if plan.tokens <= question.left);
+        let can_end = self.solver.plan_within(place, question.left)?.is_some();
         question.own.insert(place.clone(), can_end);
         Ok(can_end)
     }

@@ -9,6 +9,7 @@
 mod counted;
 mod crew;
 mod debt;
+mod escapes;
 mod exits;
 mod finishes;
 mod layout;
@@ -19,6 +20,7 @@ mod riders;
 mod search;
 mod slack;
 mod tally;
+mod visits;
 
 use std::sync::Arc;
 
@@ -27,14 +29,16 @@ use smallvec::SmallVec;
 pub(crate) use counted::{Mark, Marks, with_count_beside};
 pub(crate) use crew::Crew;
 pub(crate) use debt::{Debt, IDEOGRAPHS, WORD_CHARS};
+pub(crate) use escapes::{Escape, LONGEST_ESCAPE, is_bare};
 pub(crate) use exits::{Hop, Outlook};
 pub(crate) use finishes::{Finishes, Text};
 pub(crate) use layout::{Layout, Phrase, Role};
-use plan::Plan;
+pub(crate) use plan::Plan;
 pub(crate) use riders::RiderState;
 pub(crate) use search::Verdict;
 pub(crate) use tally::{Breach, Counts, Effect, Total};
 pub use tally::{Counter, Unit};
+pub(crate) use visits::{House, Spot, Visit};
 
 use crate::automaton::{Automaton, Term};
 use crate::error::Limited;
@@ -58,6 +62,7 @@ pub(crate) struct Place {
 pub(crate) trait Prices {
     /// The fewest tokens that spell `text`, which the driver allows.
     fn tokens(&self, text: &[u8]) -> u32;
+    fn can_spell(&self, c: char) -> bool;
     /// The words that are one token with a space before them, longest first.
     fn long_words(&self) -> Box<dyn Iterator<Item = &[u8]> + '_>;
 }
@@ -68,6 +73,10 @@ pub(crate) struct ByteByByte;
 impl Prices for ByteByByte {
     fn tokens(&self, text: &[u8]) -> u32 {
         text.len() as u32
+    }
+
+    fn can_spell(&self, _: char) -> bool {
+        true
     }
 
     fn long_words(&self) -> Box<dyn Iterator<Item = &[u8]> + '_> {

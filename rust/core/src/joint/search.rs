@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::plan::Stuck;
 use super::{Counter, Counts, Debt, Pair, Place, Plan, Solver, Unit};
 use crate::automaton::Term;
-use crate::error::Limited;
+use crate::error::{Exhausted, Limited};
 use crate::expr::ByteSet;
 
 /// Every order of so many owed items is tried, where no cap multiplies the places.
@@ -111,6 +111,29 @@ impl Solver<'_> {
         };
         self.joint.findings.settled.insert(key, verdict.clone());
         Ok(verdict)
+    }
+
+    /// As `solve`, with the whole work limit. Packing phrases may pass that, and is then left unsure.
+    pub fn solve_afresh(
+        &mut self,
+        place: &Place,
+        is_spaced: bool,
+        enough: u64,
+    ) -> Limited<Verdict> {
+        self.begin_step();
+        let verdict = self.solve(place, is_spaced, enough);
+        self.begin_step();
+        match verdict {
+            Err(Exhausted) if !place.debt.is_paid() => Ok(Verdict::Unsure),
+            verdict => verdict,
+        }
+    }
+
+    pub fn plan_within(&mut self, place: &Place, tokens: u64) -> Limited<Option<Plan>> {
+        Ok(match self.solve_afresh(place, false, tokens)? {
+            Verdict::Live(plan) if plan.tokens <= tokens => Some(plan),
+            _ => None,
+        })
     }
 
     /// Whether fitting `debt` under a cap may be left unsure. In prose, even one phrase could be

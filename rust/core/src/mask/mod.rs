@@ -136,6 +136,26 @@ impl Masker {
         }
     }
 
+    /// The tokens that may come after the second of `terms`, and not after the first.
+    pub fn beyond(
+        &mut self,
+        context: Context,
+        terms: [Term; 2],
+        is_opening: bool,
+    ) -> Limited<Vec<u32>> {
+        let word_count = context.vocabulary.mask_words();
+        let [inside, all] = terms.map(|term| self.mask(context, term, is_opening));
+        let [inside, all] = [inside?, all?].map(|mask| mask.to_bits(word_count));
+        let words = (0..).step_by(32).zip(all.words.iter().zip(&inside.words));
+        let beyond =
+            words.map(|(first, (all, inside))| (first, all & !inside)).filter(|word| word.1 != 0);
+        Ok(beyond
+            .flat_map(|(first, word)| {
+                (0..32).filter(move |bit| word >> bit & 1 != 0).map(move |bit| first + bit)
+            })
+            .collect())
+    }
+
     #[inline(never)]
     fn first_visit(
         &mut self,

@@ -14,7 +14,7 @@ use super::single::{Caches, Compiled};
 use super::suffixed::{Body, Overhang};
 use crate::budget::Witness;
 use crate::error::{Exhausted, Limited, limits};
-use crate::factored::{Hubs, Position, Sieve};
+use crate::factored::{Hubs, Position, Pricing, Sieve};
 use crate::joint::{Counter, Joint, Layout, Place, Solver, Verdict};
 use crate::sync::{lock, pace};
 
@@ -36,6 +36,8 @@ pub(super) struct Combination {
     pub crew: Arc<Lineage<CrewCaches>>,
     pub layout: Arc<Layout>,
     pub sides: Vec<Arc<Compiled>>,
+    /// It runs in a JSON string.
+    pub is_quoted: bool,
 }
 
 impl Combination {
@@ -93,20 +95,19 @@ struct Locked<'a> {
 }
 
 impl Locked<'_> {
-    fn sieve<'a>(&'a mut self, engine: &'a Engine) -> Limited<Sieve<'a>> {
-        let (JointCaches { joint, start, hubs, .. }, vocabulary) =
-            (&mut *self.own, engine.vocabulary());
+    fn sieve<'a>(&'a mut self, pricing: &'a Pricing) -> Limited<Sieve<'a>> {
+        let JointCaches { joint, start, hubs, .. } = &mut *self.own;
         let CrewCaches { crew, factors, .. } = &mut *self.crew;
         let (driver, others) = self.sides.split_first_mut().expect("there is a driver");
         let Caches { masker, finishes, outlines, .. } = &mut **driver;
         let others = others.iter_mut().map(|side| &mut side.masker.automaton);
         let sides = [&mut masker.automaton].into_iter().chain(others).collect();
-        let mut solver = Solver { joint, crew, sides, finishes, prices: vocabulary };
+        let mut solver = Solver { joint, crew, sides, finishes, prices: pricing };
         solver.begin_step();
         if start.is_none() {
             *start = Some(solver.start()?);
         }
-        Ok(Sieve::new(solver, hubs, factors, outlines, vocabulary))
+        Ok(Sieve::new(solver, hubs, factors, outlines, *pricing))
     }
 }
 
@@ -194,6 +195,22 @@ impl Combined {
         })
     }
 
+    pub fn is_quoted(&self) -> bool {
+        self.combination.is_quoted
+    }
+
+    fn pricing<'a>(&self, engine: &'a Engine) -> Pricing<'a> {
+        Pricing { vocabulary: engine.vocabulary(), is_quoted: self.is_quoted() }
+    }
+
+    /// Its first state after some text and after none, if the vocabulary can spell a plan for both.
+    pub fn starts(&self, engine: &Engine) -> Option<[State<Place>; 2]> {
+        let later = self.start(engine, false).ok()??;
+        let is_apart = engine.vocabulary().spells_openings_apart();
+        let first = if is_apart { self.start(engine, true).ok()?? } else { later.clone() };
+        Some([later, first])
+    }
+
     pub fn progress(&self, place: &Place) -> Progress {
         let layout = &self.combination.layout;
         let phrases = |item: usize| &layout.phrases[layout.items[item].clone()];
@@ -233,12 +250,12 @@ impl Combined {
     }
 
     #[inline]
-    fn with_sieve<T>(
+    pub fn with_sieve<T>(
         &self,
         engine: &Engine,
         work: impl FnOnce(&mut Sieve) -> Limited<T>,
     ) -> Limited<T> {
-        self.with_locks(engine, |locked| work(&mut locked.sieve(engine)?))
+        self.with_locks(engine, |locked| work(&mut locked.sieve(&self.pricing(engine))?))
     }
 }
 
@@ -275,7 +292,7 @@ impl Machine for Combined {
             masker.automaton.begin_step();
             let driver =
                 masker.mask(engine.context(), state.place.pair.driver, state.is_opening)?;
-            locked.sieve(engine)?.mask(position(state, left), driver)
+            locked.sieve(&self.pricing(engine))?.mask(position(state, left), driver)
         })?;
         sifted.write(row);
         Ok(())

@@ -28,6 +28,7 @@ pub struct Handle {
     lent: Arc<Shelves>,
     combinations: Mutex<Vec<Arc<Combination>>>,
     parts: Vec<Handle>,
+    guests: Vec<Handle>,
 }
 
 type Shelves = FxHashMap<u64, Arc<Shelf>>;
@@ -39,11 +40,19 @@ struct Shelf(Mutex<Vec<Shelved>>);
 #[derive(Debug)]
 struct Shelved {
     form: u64,
-    /// Sides of one combination may have the same form, but each needs caches of its own.
-    copy: usize,
+    used: Use,
     /// The end tokens that its terminals leave out, if it has terminals.
     end_tokens: Option<Arc<[u32]>>,
     compiled: Arc<Compiled>,
+}
+
+/// Which set of caches a form runs with.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+struct Use {
+    /// Sides of one combination may have the same form, but each needs caches of its own.
+    copy: usize,
+    /// In a JSON string, an escape spells any character, and prices differ.
+    is_quoted: bool,
 }
 
 /// For the sides that stand for no constraint of the caller's.
@@ -84,8 +93,11 @@ impl Handle {
             constraint.suffix().into_iter().flat_map(|suffix| [&suffix.body, &suffix.tail]);
         let parts = halves.chain(constraint.branches().unwrap_or_default());
         let parts = parts.map(|part| Handle::borrowing(part.clone(), lent.clone())).collect();
+        let guests = constraint.host().into_iter().flat_map(|host| &host.guests);
+        let guests =
+            guests.map(|guest| Handle::borrowing(guest.constraint.clone(), lent.clone())).collect();
         let own = lent.get(&constraint.id()).cloned().unwrap_or_default();
-        Handle { constraint, own, lent, combinations: Mutex::default(), parts }
+        Handle { constraint, own, lent, combinations: Mutex::default(), parts, guests }
     }
 
     /// The texts that satisfy every part. It shares the states and masks of the parts where it can.
@@ -96,7 +108,7 @@ impl Handle {
 
     /// `constraint`, which shares the states and masks of those `parts` that are sides of it.
     pub fn made_of(constraint: Constraint, parts: &[&Handle]) -> Self {
-        let lent = if constraint.has_sides() { shelves_of(parts) } else { Arc::default() };
+        let lent = if constraint.runs_sides() { shelves_of(parts) } else { Arc::default() };
         Self::borrowing(constraint, lent)
     }
 
@@ -111,9 +123,22 @@ impl Handle {
         engine: &Arc<Engine>,
         end_tokens: &Arc<[u32]>,
     ) -> Result<Option<Arc<Compiled>>> {
-        let compiled =
-            self.prefix().map(|prefix| self.own.compiled(&prefix.form, 0, engine, end_tokens));
-        Ok(compiled.transpose()?.filter(|compiled| compiled.lowered.roots[0].is_live()))
+        self.prefix().map_or(Ok(None), |prefix| self.part_for(&prefix.form, engine, end_tokens))
+    }
+
+    pub(super) fn guests(&self) -> &[Handle] {
+        &self.guests
+    }
+
+    /// Its prefix or its host, if the vocabulary can spell `form`.
+    pub(super) fn part_for(
+        &self,
+        form: &Form,
+        engine: &Arc<Engine>,
+        end_tokens: &Arc<[u32]>,
+    ) -> Result<Option<Arc<Compiled>>> {
+        let compiled = self.own.compiled(form, Use::default(), engine, end_tokens)?;
+        Ok(compiled.lowered.roots[0].is_live().then_some(compiled))
     }
 
     /// The whole form.
@@ -123,7 +148,7 @@ impl Handle {
         end_tokens: &Arc<[u32]>,
     ) -> Result<Arc<Compiled>> {
         let form = self.whole()?;
-        let compiled = self.own.compiled(form, 0, engine, end_tokens)?;
+        let compiled = self.own.compiled(form, Use::default(), engine, end_tokens)?;
         if !compiled.lowered.roots[0].is_live() {
             return Err(Kind::Empty.error(why_unspellable(form, engine.vocabulary())));
         }
@@ -131,13 +156,26 @@ impl Handle {
     }
 
     /// The sides, after any prefix, if they can run beside each other on this vocabulary.
-    pub(super) fn combination_for(&self, engine: &Arc<Engine>) -> Result<Option<Arc<Combination>>> {
+    pub(super) fn combination_for(
+        &self,
+        engine: &Arc<Engine>,
+        is_quoted: bool,
+    ) -> Result<Option<Arc<Combination>>> {
         let vocabulary = engine.vocabulary();
-        let can_be_cut = !matches!(vocabulary.alphabet, Alphabet::Pieces(_));
-        let Some(split) = self.sides().filter(|_| can_be_cut) else { return Ok(None) };
+        let can_run = match &vocabulary.alphabet {
+            Alphabet::Bytes(bytes) if is_quoted => {
+                (b' '..=b'~').chain(0x80..=0xBF).all(|byte| bytes.contains(byte))
+            }
+            Alphabet::Pieces(_) => false,
+            _ => !is_quoted,
+        };
+        let Some(split) = self.sides().filter(|_| can_run) else { return Ok(None) };
         let mut kept = lock(&self.combinations);
         kept.retain(|known| known.lineage.engine.strong_count() > 0);
-        if let Some(known) = kept.iter().find(|known| is_same(&known.lineage.engine, engine)) {
+        let serves = |known: &&Arc<Combination>| {
+            known.is_quoted == is_quoted && is_same(&known.lineage.engine, engine)
+        };
+        if let Some(known) = kept.iter().find(serves) {
             return Ok(Some(known.clone()));
         }
         let compile = |(index, side): (usize, &Side)| {
@@ -146,7 +184,12 @@ impl Handle {
                 None => &COMMON,
             };
             let copy = split.sides[..index].iter().filter(|other| other.form.id == side.form.id);
-            shelf.compiled(&side.form, copy.count(), engine, vocabulary.end_tokens())
+            shelf.compiled(
+                &side.form,
+                Use { copy: copy.count(), is_quoted },
+                engine,
+                vocabulary.end_tokens(),
+            )
         };
         let sides: Vec<_> = split.sides.iter().enumerate().map(compile).collect::<Result<_>>()?;
         if sides.iter().any(|side| side.lowered.roots.iter().any(|root| !root.is_live())) {
@@ -154,7 +197,7 @@ impl Handle {
         }
         let (lineage, layout) = (Lineage::new(engine), split.layout.clone());
         let crew = sides[0].crews.with(engine, &sides[1..=layout.rider_count()]);
-        let combination = Arc::new(Combination { lineage, crew, layout, sides });
+        let combination = Arc::new(Combination { lineage, crew, layout, sides, is_quoted });
         kept.push(combination.clone());
         Ok(Some(combination))
     }
@@ -164,21 +207,24 @@ impl Shelf {
     fn compiled(
         &self,
         form: &Form,
-        copy: usize,
+        used: Use,
         engine: &Arc<Engine>,
         end_tokens: &Arc<[u32]>,
     ) -> Result<Arc<Compiled>> {
         let mut kept = lock(&self.0);
         kept.retain(|known| known.compiled.lineage.engine.strong_count() > 0);
         let serves = |known: &&Shelved| {
-            (known.form, known.copy) == (form.id, copy)
+            (known.form, known.used) == (form.id, used)
                 && is_same(&known.compiled.lineage.engine, engine)
                 && known.end_tokens.as_ref().is_none_or(|ends| ends == end_tokens)
         };
         if let Some(known) = kept.iter().find(serves) {
             return Ok(known.compiled.clone());
         }
-        let lowered = lowered_for(form, engine.vocabulary(), end_tokens)?;
+        let lowered = match used.is_quoted {
+            true => form.plain.clone(),
+            false => lowered_for(form, engine.vocabulary(), end_tokens)?,
+        };
         check_demands(&lowered)?;
         let compiled = Arc::new(Compiled {
             lineage: Lineage::new(engine),
@@ -189,7 +235,7 @@ impl Shelf {
             kept.remove(0);
         }
         let end_tokens = form.has_terminals().then(|| end_tokens.clone());
-        kept.push(Shelved { form: form.id, copy, end_tokens, compiled: compiled.clone() });
+        kept.push(Shelved { form: form.id, used, end_tokens, compiled: compiled.clone() });
         Ok(compiled)
     }
 }

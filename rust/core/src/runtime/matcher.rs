@@ -7,6 +7,7 @@ use super::combined::{Combined, Progress};
 use super::cursor::Cursor;
 use super::engine::Engine;
 use super::handle::Handle;
+use super::hosted::Hosted;
 use super::prefixed::Prefixed;
 use super::single::Single;
 use super::start::Starter;
@@ -27,6 +28,7 @@ pub(super) enum Runner {
     Prefixed(Cursor<Prefixed>),
     Suffixed(Cursor<Suffixed<Combined>>),
     Enclosed(Cursor<Suffixed<Prefixed>>),
+    Hosted(Cursor<Hosted>),
     Alternatives(Alternatives),
 }
 
@@ -39,6 +41,7 @@ macro_rules! on_cursor {
             Runner::Prefixed($cursor) => $expression,
             Runner::Suffixed($cursor) => $expression,
             Runner::Enclosed($cursor) => $expression,
+            Runner::Hosted($cursor) => $expression,
             Runner::Alternatives($cursor) => $expression,
         }
     };
@@ -105,6 +108,11 @@ impl Matcher {
     #[cfg(test)]
     pub(crate) fn is_combined(&self) -> bool {
         self.sides().is_some()
+    }
+
+    #[cfg(test)]
+    pub(crate) fn is_hosted(&self) -> bool {
+        matches!(self.0, Runner::Hosted(_))
     }
 
     #[cfg(test)]

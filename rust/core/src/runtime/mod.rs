@@ -2,23 +2,28 @@
 //!
 //! A `cursor` keeps a sequence's history, and a `machine` gives its masks. `single` runs one
 //! automaton, `combined` runs the sides of an intersection, and `prefixed` and `suffixed` run one
-//! after the other. `alternatives` runs several matchers at once, and `start` chooses among them all.
+//! after the other. `hosted` runs sides inside one automaton, and `alternatives` several matchers
+//! at once. `start` chooses among them all.
 
 mod alternatives;
 mod batch;
 mod combined;
 mod crews;
+mod crossings;
 mod cursor;
 mod engine;
 mod generation;
 mod handle;
 mod history;
+mod hosted;
 mod machine;
 mod matcher;
+mod passing;
 mod prefixed;
 mod prepare;
 mod single;
 mod start;
+mod stays;
 mod suffixed;
 
 pub use batch::fill_bitmasks;

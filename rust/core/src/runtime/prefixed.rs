@@ -47,13 +47,8 @@ impl Prefixed {
         rest: Combined,
         budget: Option<usize>,
     ) -> Result<Option<(Self, State<Stage>)>> {
-        let openings = [false, engine.vocabulary().spells_openings_apart()];
-        let [Ok(Some(later)), Ok(Some(first))] =
-            openings.map(|is_opening| rest.start(engine, is_opening))
-        else {
-            return Ok(None);
-        };
-        let machine = Prefixed { prefix, rest, starts: Arc::new([later, first]) };
+        let Some(starts) = rest.starts(engine) else { return Ok(None) };
+        let machine = Prefixed { prefix, rest, starts: starts.into() };
         let kept_back = machine.kept_back();
         let started = machine
             .prefix
@@ -159,22 +154,10 @@ impl Prefixed {
 
     /// The tokens that finish the prefix and go on.
     fn crossing_tokens(&self, engine: &Engine, term: Term, is_opening: bool) -> Limited<Vec<u32>> {
-        let masks = self.prefix.with_planner(engine, |planner| {
-            let any_text = self.prefix.roots()[1];
-            let going_on = planner.masker.automaton.terms.seq(term, any_text);
-            let [inside, all] =
-                [term, going_on].map(|term| planner.masker.mask(planner.context, term, is_opening));
-            Ok([inside?, all?])
-        })?;
-        let [inside, all] = masks.map(|mask| mask.to_bits(engine.vocabulary().mask_words()));
-        let words = (0..).step_by(32).zip(all.words.iter().zip(&inside.words));
-        let crossing =
-            words.map(|(first, (all, inside))| (first, all & !inside)).filter(|word| word.1 != 0);
-        Ok(crossing
-            .flat_map(|(first, word)| {
-                (0..32).filter(move |bit| word >> bit & 1 != 0).map(move |bit| first + bit)
-            })
-            .collect())
+        self.prefix.with_planner(engine, |planner| {
+            let going_on = planner.masker.automaton.terms.seq(term, self.prefix.roots()[1]);
+            planner.masker.beyond(planner.context, [term, going_on], is_opening)
+        })
     }
 
     /// The state after `token` by the rule that the mask follows, the witness aside.

@@ -7,6 +7,7 @@ use super::engine::Engine;
 use super::handle::Handle;
 use super::machine::Machine;
 use super::single::Single;
+use super::start::Starter;
 use crate::error::Result;
 use crate::mask::Preparation;
 use crate::sync::{Delay, give_way, report};
@@ -34,12 +35,13 @@ impl Engine {
             return outcomes.reduce(merge).unwrap_or(Ok(()));
         }
         let end_tokens = self.vocabulary().end_tokens();
+        let hosted = Starter { engine: self, end_tokens, budget: None }.hosted(constraint)?;
         // Of a combination, only the driver has masks.
-        let compiled = match constraint.combination_for(self)? {
-            Some(combination) => combination.sides[0].clone(),
-            None => constraint.compiled_for(self, end_tokens)?,
+        let machine = match (hosted, constraint.combination_for(self, false)?) {
+            (Some(hosted), _) => hosted.host,
+            (_, Some(combination)) => Single::new(self, combination.sides[0].clone()),
+            _ => Single::new(self, constraint.compiled_for(self, end_tokens)?),
         };
-        let machine = Single::new(self, compiled);
         let (mut preparation, mut has_begun) = (Preparation::new(machine.roots()[0]), false);
         while began.elapsed() < time && self.has_room_to_prepare() && !machine.is_retired() {
             report(Delay::Working);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::combined::Combined;
 use super::crews::Crews;
+use super::crossings::{Crossing, Crossings};
 use super::engine::Engine;
 use super::generation::{Cache, Generation, Lineage};
 use super::history::State;
@@ -15,6 +16,7 @@ use crate::factored::Outlines;
 use crate::joint::{Finishes, Place};
 use crate::mask::{self, Masker};
 use crate::sync::{lock, pace};
+use crate::vocabulary::trie::Trie;
 
 /// A form lowered for one vocabulary, before any state was visited.
 #[derive(Debug)]
@@ -34,6 +36,7 @@ impl Compiled {
             finishes: Finishes::default(),
             outlines: Outlines::default(),
             entering: Default::default(),
+            crossings: Crossings::default(),
         };
         self.lineage.current(engine, |_| true, fresh)
     }
@@ -66,6 +69,8 @@ pub(super) struct Caches {
     pub outlines: Outlines,
     /// Where this form is a tail: the tokens that may pass into it, by whether they open the text.
     entering: [Option<Arc<[u32]>>; 2],
+    /// Where it is a host.
+    crossings: Crossings,
 }
 
 impl Cache for Caches {
@@ -77,11 +82,13 @@ impl Cache for Caches {
             + self.finishes.bytes()
             + self.outlines.bytes
             + entering
+            + self.crossings.bytes
     }
 
     fn forget(&mut self) {
         self.masker.forget();
-        (self.plans, self.finishes, self.outlines, self.entering) = Default::default();
+        (self.plans, self.finishes, self.outlines, self.entering, self.crossings) =
+            Default::default();
     }
 }
 
@@ -143,12 +150,44 @@ impl Single {
         text: &[u8],
         left: Option<usize>,
     ) -> Limited<Option<State<Term>>> {
+        let run = |planner: Planner| planner.masker.automaton.run(self.roots()[0], text);
+        self.state_within(engine, self.with_planner(engine, run)?, left)
+    }
+
+    /// The state at `place`, after some text, if it can end in the tokens that are `left`.
+    pub fn state_within(
+        &self,
+        engine: &Engine,
+        place: Term,
+        left: Option<usize>,
+    ) -> Limited<Option<State<Term>>> {
+        if !place.is_live() {
+            return Ok(None);
+        }
         self.with_planner(engine, |mut planner| {
-            let place = planner.masker.automaton.run(self.roots()[0], text)?;
-            let can_end = place.is_live()
-                && left.map_or(Ok(true), |left| planner.has_room((place, false), left))?;
+            let can_end = left.map_or(Ok(true), |left| planner.has_room((place, false), left))?;
             Ok(can_end.then(|| self.state_at(&planner.masker.automaton, place)))
         })
+    }
+
+    /// The tokens of a completion of `place`, after some text.
+    pub fn ending(&self, engine: &Engine, place: Term) -> Limited<Option<Witness>> {
+        self.with_planner(engine, |mut planner| planner.whole_witness((place, false)))
+    }
+
+    pub fn crossing_tokens(
+        &self,
+        engine: &Engine,
+        crossing: Crossing,
+        is_opening: bool,
+    ) -> Limited<Arc<Trie>> {
+        self.with_caches(engine, |Caches { masker, crossings, .. }| {
+            crossings.tokens(masker, engine.context(), crossing, is_opening)
+        })
+    }
+
+    pub fn not_bare_tokens(&self, engine: &Engine) -> Arc<[u32]> {
+        self.with_caches(engine, |caches| caches.crossings.not_bare(engine.context()))
     }
 
     /// The tokens whose last bytes can begin a text.
@@ -194,13 +233,19 @@ impl Single {
         })))
     }
 
-    /// Runs one step's work, and accounts for what it added.
     #[inline]
     pub fn with_planner<T>(&self, engine: &Engine, work: impl FnOnce(Planner) -> T) -> T {
+        self.with_caches(engine, |Caches { masker, plans, .. }| {
+            work(Planner { masker, plans, context: engine.context() })
+        })
+    }
+
+    /// Runs one step's work, and accounts for what it added.
+    #[inline]
+    fn with_caches<T>(&self, engine: &Engine, work: impl FnOnce(&mut Caches) -> T) -> T {
         let mut caches = lock(&self.generation.caches);
-        let Caches { masker, plans, .. } = &mut *caches;
-        masker.automaton.begin_step();
-        let outcome = work(Planner { masker, plans, context: engine.context() });
+        caches.masker.automaton.begin_step();
+        let outcome = work(&mut caches);
         let bytes = caches.bytes();
         drop(caches);
         engine.account(&*self.generation, bytes);

@@ -8,6 +8,7 @@ use super::cursor::Cursor;
 use super::engine::Engine;
 use super::handle::Handle;
 use super::history::State;
+use super::hosted::Hosted;
 use super::machine::Machine;
 use super::matcher::{Matcher, Runner};
 use super::prefixed::Prefixed;
@@ -37,6 +38,7 @@ impl Starter<'_> {
         }
         let planned = match constraint.parts() {
             [body, tail] => self.suffixed(body, tail),
+            _ if constraint.host().is_some() => self.with_guests(constraint),
             _ => self.with_sides(constraint),
         };
         let too_few = match planned {
@@ -67,7 +69,7 @@ impl Starter<'_> {
     /// `None` leaves the constraint to its whole form.
     fn with_sides(self, constraint: &Handle) -> Result<Option<Runner>> {
         let engine = self.engine;
-        let Some(combination) = constraint.combination_for(engine)? else { return Ok(None) };
+        let Some(combination) = constraint.combination_for(engine, false)? else { return Ok(None) };
         let sides = Combined::new(engine, combination);
         if constraint.prefix().is_some() {
             let Some(prefix) = constraint.prefix_for(engine, self.end_tokens)? else {
@@ -82,6 +84,37 @@ impl Starter<'_> {
         };
         let first = self.within_budget(constraint, first)?;
         Ok(Some(Runner::Combined(self.cursor((sides, first)))))
+    }
+
+    fn with_guests(self, constraint: &Handle) -> Result<Option<Runner>> {
+        let start = self.hosted(constraint)?.map(|hosted| hosted.start(self.engine, self.budget));
+        Ok(start.transpose()?.map(|start| Runner::Hosted(self.cursor(start))))
+    }
+
+    /// `None` means that it has no guests, or that the vocabulary doesn't suit them.
+    pub fn hosted(self, constraint: &Handle) -> Result<Option<Hosted>> {
+        let (Some(host), engine) = (constraint.host(), self.engine) else { return Ok(None) };
+        let (mut guests, mut starts, mut stand_ins) = (Vec::new(), Vec::new(), Vec::new());
+        for (handle, guest) in constraint.guests().iter().zip(&host.guests) {
+            let Some(combination) = handle.combination_for(engine, guest.is_quoted)? else {
+                return Ok(None);
+            };
+            let sides = Combined::new(engine, combination);
+            let stand_in = sides.with_sieve(engine, |sieve| sieve.solver.stand_in(guest.is_quoted));
+            let (Some(first), Ok(Some(stand_in))) = (sides.starts(engine), stand_in) else {
+                return Ok(None);
+            };
+            guests.push(sides);
+            starts.push(first);
+            stand_ins.push(stand_in);
+        }
+        let compiled =
+            constraint.part_for(&*host.form_with(stand_ins)?, engine, self.end_tokens)?;
+        Ok(compiled.map(|compiled| Hosted {
+            host: Single::new(engine, compiled),
+            guests: guests.into(),
+            starts: starts.into(),
+        }))
     }
 
     /// `first`, with a witness from a search of the whole form if its own is too long.
@@ -123,6 +156,10 @@ impl Starter<'_> {
 }
 
 fn is_worth_a_search(constraint: &Handle) -> bool {
+    if let guests @ [_, ..] = constraint.guests() {
+        let is_prose = |guest: &Handle| guest.split().is_some_and(|split| split.layout.is_prose());
+        return guests.iter().all(|guest| is_worth_a_search(guest) && !is_prose(guest));
+    }
     let body = constraint.suffix().map_or(&**constraint, |suffix| &suffix.body);
     body.sides().is_some_and(|split| split.layout.items.len() <= ITEMS_WORTH_A_SEARCH)
 }

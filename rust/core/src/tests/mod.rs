@@ -4,6 +4,7 @@
 mod caps;
 mod combinations;
 mod grammars;
+mod guests;
 mod naive;
 mod prose;
 mod random;

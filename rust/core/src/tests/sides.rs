@@ -15,7 +15,7 @@ fn any_phrase(random: &mut Rng) -> String {
     if text.trim().is_empty() { "b".into() } else { text }
 }
 
-fn side(random: &mut Rng) -> Result<Constraint> {
+pub(super) fn side(random: &mut Rng) -> Result<Constraint> {
     let (least, more) = (random.usize(..6), random.usize(2..14));
     let most = least + more;
     match random.usize(..13) {
@@ -69,8 +69,7 @@ fn twins(random: &mut Rng, seed: u64) -> Option<(Handle, Handle)> {
                 _ => Ok(rest.clone()),
             };
             let (split, whole) = (placed(&split).unwrap(), placed(&whole).unwrap());
-            let whole = Constraint::joined(&[&whole], Exprs::seq).unwrap();
-            Some((split.into(), whole.into()))
+            Some((split.into(), whole.without_shortcuts().into()))
         }
         (split, whole) => {
             assert_eq!(split.err(), whole.err(), "seed {seed}");

@@ -17,8 +17,8 @@ fn field(random: &mut Rng) -> Result<Constraint> {
     let root = banned.import_into(&mut source);
     let (close, inside) = (exprs.char('('), CharSet::single('(').negated());
     let mut closed = |part| {
-        let body =
-            exprs.import_with(&source, part, |exprs, set| exprs.class(set.intersection(&inside)));
+        let body = exprs
+            .import_with(&source, part, false, |exprs, set| exprs.class(set.intersection(&inside)));
         exprs.seq([body, close])
     };
     let [any, offending] = [0, 1].map(|part| closed(source.parts(root)[part]));

@@ -52,7 +52,7 @@ impl Pattern {
         let Builder { exprs, leading_text, any_text, spell, .. } = builder;
         let margin = |side, text: ExprId| if side == Some(false) { ExprId::EMPTY } else { text };
         let text = |&Matches { root, before, after }: &Matches| {
-            let found = exprs.import_with(&self.exprs, root, *spell);
+            let found = exprs.import_with(&self.exprs, root, false, *spell);
             exprs.seq([margin(before, *leading_text), found, margin(after, *any_text)])
         };
         let options = Vec::from_iter(self.matches.iter().map(text));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::shape::Count;
 use super::{Outcome, Refusal, ecma};
 use crate::constraint::Constraint;
-use crate::expr::{Expr, ExprId, Exprs};
+use crate::expr::{CharSet, Expr, ExprId, Exprs, Guest};
 use crate::syntax::free_text::holding;
 use crate::syntax::regex;
 
@@ -15,6 +15,8 @@ pub(super) struct Pattern {
     pub root: ExprId,
     /// It stands for a larger set, so a string that it lacks may still be in that set.
     pub is_partial: bool,
+    /// The one that it was made of.
+    constraint: Option<Constraint>,
     /// For each expression, bounds on its length in characters.
     lengths: Vec<Count>,
 }
@@ -31,12 +33,12 @@ impl Pattern {
                     options.iter().map(of).reduce(Count::hull).unwrap_or_default()
                 }
                 Expr::And(parts) => parts.iter().map(of).fold(Count::default(), Count::meet),
-                Expr::Minus([kept, _]) => of(kept),
+                Expr::Minus([kept, _]) | Expr::Guest(Guest { body: kept, .. }) => of(kept),
                 &Expr::Repeat { body, min, max } => of(&body).times(Count { min, max }),
                 _ => Count::default(),
             });
         }
-        Pattern { exprs, root, is_partial: false, lengths }
+        Pattern { exprs, root, is_partial: false, constraint: None, lengths }
     }
 
     /// The strings in which the ECMA-262 pattern `source` is found.
@@ -62,7 +64,29 @@ impl Pattern {
                 "is given a constraint that names tokens, which a JSON string can't hold",
             ));
         }
-        Ok(Self::new(exprs, root).into())
+        Ok(Pattern { constraint: Some(constraint.clone()), ..Self::new(exprs, root) }.into())
+    }
+
+    /// If one of `patterns` is a guest: one guest for the strings of this `length` in them all.
+    pub fn as_one_guest(patterns: &[&Pattern], length: Count) -> Option<Arc<Self>> {
+        patterns
+            .iter()
+            .find(|pattern| pattern.constraint.as_ref().is_some_and(Constraint::is_guest))?;
+        let of_pattern = |pattern: &&Pattern| {
+            pattern
+                .constraint
+                .clone()
+                .or_else(|| Constraint::new(pattern.exprs.clone(), pattern.root).ok())
+        };
+        let mut parts: Vec<_> = patterns.iter().map(of_pattern).collect::<Option<_>>()?;
+        if length != Count::default() {
+            let mut exprs = Exprs::default();
+            let character = exprs.class(CharSet::any());
+            let root = exprs.repeat(character, length.min, length.max);
+            parts.push(Constraint::new(exprs, root).ok()?);
+        }
+        let all = (parts.len() > 1).then(|| Constraint::all_of(&Vec::from_iter(&parts)).ok())??;
+        all.is_guest().then(|| Self::of_constraint(&all).ok())?
     }
 
     /// The strings in which none of `excluded` occurs.

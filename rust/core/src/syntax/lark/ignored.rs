@@ -88,7 +88,7 @@ impl Pieces {
         while let Some(id) = pending.pop() {
             match &exprs[id] {
                 _ if !seen.insert(id) => {}
-                Expr::Rule(_) | Expr::Alt(_) | Expr::Repeat { min: 0 | 1, .. } => {
+                Expr::Rule(_) | Expr::Guest(_) | Expr::Alt(_) | Expr::Repeat { min: 0 | 1, .. } => {
                     pending.extend(exprs.parts(id));
                 }
                 Expr::Class(set) => ranges.extend(set.ranges()),

@@ -124,6 +124,13 @@ impl<'a> Writer<'a> {
         quote: Quote,
     ) -> Outcome<ExprId> {
         let mut length = strings.length;
+        if strings.except.is_empty() && strings.unmatched.is_empty() {
+            let patterns =
+                Vec::from_iter(strings.matched.iter().map(|&id| &**self.schemas.pattern(id)));
+            if let Some(guest) = Pattern::as_one_guest(&patterns, length) {
+                return self.closed_pattern(&guest, quote);
+            }
+        }
         let mut kept = Vec::new();
         for &id in &strings.matched {
             let pattern = self.schemas.pattern(id).clone();
@@ -175,7 +182,7 @@ impl<'a> Writer<'a> {
         let (mut all, mut none, mut pending) = (Vec::new(), Vec::new(), vec![pattern.root]);
         let mut close = |part| {
             let spell = |exprs: &mut _, set: &_| self.speller.one_of(exprs, set, quote);
-            let body = self.exprs.import_with(&pattern.exprs, part, spell);
+            let body = self.exprs.import_with(&pattern.exprs, part, quote == Quote::Double, spell);
             let closing = quote.write(&mut self.exprs);
             self.exprs.seq([body, closing])
         };
