@@ -1,4 +1,4 @@
-"""The snippets of docs/reference/local.md. They are fenced as `py`, so `make test` skips them."""
+"""The guide to running locally. Its snippets are fenced as `py`, so `make test` skips them."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ def test_snippets_run_in_order(gguf_path, tmp_path, monkeypatch, capsys):
     (tmp_path / "model.gguf").symlink_to(Path(gguf_path).resolve())
     monkeypatch.chdir(tmp_path)
     namespace = {}
-    for language, source in FENCE.findall(read(ROOT / "docs" / "reference" / "local.md")):
+    for language, source in FENCE.findall(read(ROOT / "docs" / "guides" / "running-locally.md")):
         if language == "py":
             exec(source, namespace)
     assert re.fullmatch(r"(?is).*boat.*\n[0-9]{4}\n[0-9]{4}\n", capsys.readouterr().out)

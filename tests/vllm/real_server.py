@@ -16,6 +16,7 @@ from tokensieve.vllm import extra_args
 from ..conftest import SMOL
 from ..served import CODE, FAILS_AFTER_123, PERSON, SLOW_TO_COMPILE, TAG
 from ..servers import free_port, running
+from ..test_docs import FENCE, ROOT, read
 
 QUESTION = "Who was Ada Lovelace?"
 MESSAGES = [{"role": "user", "content": QUESTION}]
@@ -226,3 +227,20 @@ def test_a_fault_in_mid_text_fails_its_request_alone(client, log):
     assert re.fullmatch("[0-9]{16}", digits.result())
     assert re.fullmatch(CODE, code.result())
     assert "work limit" in log.read_text()
+
+
+def test_the_guide_to_serving(client, capsys):
+    """Its program is fenced as `py`, so `make test` skips it."""
+    guide = read(ROOT / "docs" / "guides" / "serving.md")
+    (program,) = (source for language, source in FENCE.findall(guide) if language == "py")
+    program, addresses = re.subn(r'http://[^"]+', str(client.base_url), program)
+    assert addresses == 1
+    namespace = {}
+    exec(program, namespace)
+    call, sentence = capsys.readouterr().out.removesuffix("\n").split("\n", 1)
+    assert json.loads(call.removeprefix("get_weather ")) == {"city": "Oslo"}
+    assert namespace["simple"].matches(sentence)
+
+    (curl_body,) = re.findall(r"-d '(.*?)'", guide, re.DOTALL)
+    reply = client.post("/chat/completions", body=json.loads(curl_body), cast_to=object)
+    assert reply["choices"][0]["message"]["content"] in ("Yes", "No")
