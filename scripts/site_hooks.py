@@ -1,9 +1,11 @@
 """Gives the MkDocs site the pages that are not in docs/: two from the root, and the reference."""
 
 import argparse
-import os
+import html
+import json
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,19 +14,28 @@ from mkdocs.exceptions import PluginError
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
+import tokensieve as ts
 from tokensieve._cli import _parser
 
 ROOT = Path(__file__).parent.parent
 FROM_THE_ROOT = {"README.md": "index.md", "CONTRIBUTING.md": "contributing.md"}
-MODULES = ["tokensieve", *(f"tokensieve.{name}" for name in ("llama_cpp", "mlx", "style", "vllm"))]
 LINK = re.compile(r"(!?)\[([^\[\]]*)\]\(([^)#:\s]+)(#[^)\s]*)?\)")
+
+MODULES = [f"tokensieve.{name}" for name in ("llama_cpp", "mlx", "vllm", "style")]
+# The public names that are neither a constraint nor an error.
+GENERATING = ["Sampler", "Result", "Stream", "AsyncStream", "LogitsProcessor"]
+CHECKING = ["Mismatch", "Found"]
+MASKS = ["Vocabulary", "Matcher", "allocate_bitmask", "fill_bitmasks", "apply_bitmask"]
+# The package doesn't export these, but a trace holds them.
+PARTS_OF_A_TRACE = ["Step", "Candidate", "Backtrack", "Draft", "Totals"]
+# Users get these from us and never build them, so no constructor is shown. Nor is an error's.
+HANDED_OUT = {"Constraint", "Result", "Stream", "AsyncStream", "Trace", *CHECKING}
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     pages = {uri: (ROOT / name).read_text("utf-8") for name, uri in FROM_THE_ROOT.items()}
-    pages["reference/python.md"] = "\n\n".join(["# Python reference", *map(_module, MODULES)])
-    os.environ["COLUMNS"], os.environ["NO_COLOR"] = "90", "1"
-    pages["reference/commands.md"] = "\n\n".join(["# Command reference", *_helps(_parser())])
+    pages["reference/python.md"] = "\n\n".join(_python_reference())
+    pages["reference/commands.md"] = "\n\n".join(_command_reference())
     for uri, content in pages.items():
         files.append(File.generated(config, uri, content=content))
     return files
@@ -50,13 +61,126 @@ def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Fil
     return "".join(parts)
 
 
-def _module(name: str) -> str:
-    return f"## {name}\n\n::: {name}\n    options:\n      heading_level: 3"
+def _python_reference() -> Iterator[str]:
+    yield "# Python reference"
+    yield _from_docstrings("tokensieve", members=False, show_root_toc_entry=False)
+    errors = _family(ts.TokensieveError)
+    sections = {
+        "Constraints": [*_family(ts.Constraint), *CHECKING],
+        "Generating": GENERATING,
+        "Traces": ["Trace", *PARTS_OF_A_TRACE],
+        "Masks": MASKS,
+        "Errors": errors,
+    }
+    if missing := set(ts.__all__).difference(*sections.values()):
+        raise PluginError(f"site_hooks.py has no section for {', '.join(sorted(missing))}")
+    for title, names in sections.items():
+        yield f"## {title}"
+        for name in names:
+            yield _from_docstrings(
+                f"tokensieve._trace.{name}" if name in PARTS_OF_A_TRACE else f"tokensieve.{name}",
+                show_root_heading=True,
+                show_root_full_path=False,
+                merge_init_into_class=name not in {*HANDED_OUT, *PARTS_OF_A_TRACE, *errors},
+            )
+    for module in MODULES:
+        yield f"## {module}"
+        yield _from_docstrings(module, show_root_toc_entry=False)
 
 
-def _helps(parser: argparse.ArgumentParser) -> Iterator[str]:
-    yield f"## {parser.prog}\n\n```text\n{parser.format_help()}```"
+def _family(base: type) -> list[str]:
+    """The names of `base` and of its public subclasses. Reading `vars` loads no torch."""
+    classes = {name: each for name, each in vars(ts).items() if isinstance(each, type)}
+    names = (name for name, each in classes.items() if issubclass(each, base))
+    return sorted(names, key=lambda name: (name != base.__name__, name))
+
+
+def _from_docstrings(path: str, **options: object) -> str:
+    options |= {
+        "heading_level": 3,
+        "filters": ["!^_", "^__(and|or|add|call)__$"],
+        "docstring_options": {"returns_multiple_items": False},
+    }
+    return f"::: {path}\n    options: {json.dumps(options)}"
+
+
+def _command_reference() -> Iterator[str]:
+    """What `--help` says. A group of flags that many commands share is shown once, at the end."""
+    root = _parser()
+    groups = {
+        command: [(group.title or "", _flags(group)) for group in command._action_groups]
+        for command in _commands(root)
+    }
+    uses = Counter(group for own in groups.values() for group in own)
+    # A title is an anchor, so of two groups with one title, only the commoner is shared.
+    shared: dict[str, str] = {}
+    for (title, flags), count in uses.most_common():
+        if flags and count > 2:
+            shared.setdefault(title, flags)
+
+    yield "# Command reference"
+    yield (
+        "This page has what each command's `--help` prints. "
+        "[The command line](command-line.md) has the formats of input and output."
+    )
+    for command, own in groups.items():
+        yield f"## {command.prog}"
+        yield _as_markdown(command.description or "")
+        yield f"```text\n{_usage(command)}\n```"
+        links = []
+        for title, flags in own:
+            if shared.get(title) == flags:
+                links.append(f"[{title}](#{title.replace(' ', '-')})")
+            elif flags:
+                yield f"**{title.capitalize()}**\n\n{flags}"
+        if links:
+            yield f"It also takes these shared flags: {', '.join(links)}."
+    yield "## Shared flags"
+    for title, flags in shared.items():
+        yield f"### {title.capitalize()}\n\n{flags}"
+
+
+def _commands(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
+    yield parser
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             for command in action.choices.values():
-                yield from _helps(command)
+                yield from _commands(command)
+
+
+def _usage(parser: argparse.ArgumentParser) -> str:
+    """argparse's own would name a hundred flags."""
+    formatter = argparse.HelpFormatter(f"{parser.prog} [FLAGS]", width=200)
+    needed = [action for action in parser._actions if action.required or not action.option_strings]
+    formatter.add_usage(None, needed, [], prefix="")
+    return re.sub(r"\x1b\[[\d;]*m", "", formatter.format_help()).strip()
+
+
+def _flags(group: argparse._ArgumentGroup) -> str:
+    """A table of the group's flags under its description, or nothing if it has none."""
+    rows = []
+    for action in group._group_actions:
+        if isinstance(action, argparse._SubParsersAction):
+            rows += [(_code(each.dest), each.help) for each in action._get_subactions()]
+        elif not isinstance(action, argparse._HelpAction):
+            rows.append((_spellings(action), (action.help or "") % vars(action)))
+    lines = [f"| {name} | {_as_markdown(text or '')} |" for name, text in rows]
+    table = "\n".join(["| Name | Meaning |", "|---|---|", *lines])
+    return f"{_as_markdown(group.description or '')}\n\n{table}" if rows else ""
+
+
+def _spellings(action: argparse.Action) -> str:
+    formatter = argparse.HelpFormatter("")
+    value = "" if action.nargs == 0 else formatter._format_args(action, action.dest.upper())
+    return "<br>".join(_code(f"{flag} {value}".strip()) for flag in action.option_strings or [""])
+
+
+def _code(text: str) -> str:
+    """On one line, and safe in a table."""
+    escaped = html.escape(text, quote=False).replace("|", "&#124;")
+    return f'<code style="white-space: nowrap">{escaped}</code>'
+
+
+def _as_markdown(text: str) -> str:
+    escaped = re.sub(r"[*_|]", r"\\\g<0>", text)
+    return re.sub(r"(?<![\w-])--?[a-z][a-z-]*", lambda flag: _code(flag[0]), escaped)

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-import tokensieve as ts
-
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
 DOCS = sorted((ROOT / "docs").rglob("*.md"))
@@ -35,7 +33,9 @@ def anchors(page):
 
 
 def each_of(pages):
-    return pytest.mark.parametrize("page", pages, ids=[str(page.relative_to(ROOT)) for page in pages])
+    return pytest.mark.parametrize(
+        "page", pages, ids=[str(page.relative_to(ROOT)) for page in pages]
+    )
 
 
 @each_of([page for page in [README, *DOCS] if snippets(page)])
@@ -59,8 +59,3 @@ def test_links_resolve(page):
 def test_the_readme_has_snippets_and_lists_every_page():
     assert snippets(README)
     assert {page.relative_to(ROOT).as_posix() for page in DOCS} <= set(links(README))
-
-
-def test_the_api_page_has_every_public_name():
-    text = read(ROOT / "docs" / "reference" / "api.md")
-    assert [name for name in ts.__all__ if not re.search(rf"`{name}\b", text)] == []

@@ -1,4 +1,15 @@
-"""Exact, fast constrained decoding for language models."""
+"""Exact, fast constrained decoding for language models.
+
+Build a constraint, such as `Words`, `Ban` or `JsonSchema`, and join it to others with `&`. Then
+generate under it with a `Sampler`, with a `LogitsProcessor` in transformers' `generate()`, or with
+a `Matcher` in a loop of your own.
+
+The public names are those in `__all__`. A name that begins with `_` may change. Importing the
+package loads neither torch nor transformers, which load when something first needs them.
+
+Any call may raise `ArgumentTypeError` for an argument of the wrong type, so the docstrings leave
+that out.
+"""
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING

@@ -101,19 +101,22 @@ class Vocabulary:
 
 @final
 class Matcher:
-    """One sequence's place in a constraint: it gives the mask, and takes the chosen token.
+    """Follows one text through a constraint: it gives the mask, and takes the chosen token.
 
-    After any error, a matcher is as it was.
+    Use it in a decoding loop of your own, with one matcher for each sequence. After any error, a
+    matcher is as it was.
 
     Args:
         constraint: What the text must satisfy.
         vocab: The tokens to choose from.
-        max_tokens: A budget, within which the text will be complete.
-        eos_token_ids: End tokens to use in place of the vocabulary's.
+        max_tokens: A budget. The masks then allow only tokens after which the text can be complete
+            within this many. The end token is not counted.
+        eos_token_ids: One end token or several, to use in place of the vocabulary's.
 
     Raises:
         ConstraintError: The vocabulary can spell no text of the constraint.
         BudgetError: No complete text was found within `max_tokens`.
+        LimitError: The search for a text passed the limit on work.
     """
 
     def __new__(
@@ -125,24 +128,80 @@ class Matcher:
         eos_token_ids: int | Iterable[int] | None = None,
     ) -> Self: ...
     def fill_bitmask(self, bitmask: _Bitmask, row: SupportsIndex = 0) -> None:
-        """Write the mask over a row of a numpy array or a CPU tensor."""
+        """Write the mask for the next token over one row of a bitmask.
+
+        Args:
+            bitmask (Tensor | ndarray): An `int32` array or CPU tensor of one or two dimensions,
+                such as `allocate_bitmask` makes.
+            row (int): The row to overwrite.
+
+        Raises:
+            ArgumentError: The bitmask is too narrow for the vocabulary, or has no such row.
+            LimitError: The mask would pass the limit on work.
+        """
     def bitmask(self) -> torch.Tensor:
-        """Return the mask as a new tensor of one row."""
+        """Compute the mask for the next token in a new bitmask.
+
+        Returns:
+            A CPU tensor of one row.
+
+        Raises:
+            LimitError: The mask would pass the limit on work.
+            MissingExtraError: torch is not installed. `fill_bitmask` does without it.
+        """
     def advance(self, token: SupportsIndex) -> bool:
-        """Take `token` and return True, or stay put and return False if it is forbidden."""
+        """Add a token to the text, if the mask allows it.
+
+        Args:
+            token (int): The token's id.
+
+        Returns:
+            True if the token was taken. If it is forbidden, the matcher stays where it was.
+
+        Raises:
+            ArgumentError: The id is out of range.
+            LimitError: The step would pass the limit on work.
+        """
     def validate(self, tokens: Iterable[SupportsIndex]) -> int:
-        """Count how many of `tokens` would be taken in turn, without moving."""
+        """Try some tokens in turn without moving, as speculative decoding needs to.
+
+        Args:
+            tokens (Iterable[int]): The ids to try.
+
+        Returns:
+            How many would be taken before the first that is forbidden.
+
+        Raises:
+            ArgumentError: An id is out of range.
+            LimitError: A step would pass the limit on work.
+        """
     def rollback(self, count: SupportsIndex) -> None:
-        """Undo the last `count` tokens, end tokens included."""
+        """Take back the last tokens.
+
+        Args:
+            count (int): How many to take back. An end token counts as one.
+
+        Raises:
+            ArgumentError: Fewer tokens than that were taken.
+        """
     def fork(self) -> Matcher:
-        """Return an independent copy, in constant time."""
+        """Copy the matcher in constant time, as `copy.copy` does too.
+
+        Returns:
+            An independent matcher at the same place.
+        """
     def reset(self) -> None:
-        """Undo all tokens."""
+        """Take back all tokens, so that the matcher can follow a new text."""
     def _progress(
         self,
     ) -> tuple[list[list[str]], list[tuple[str, int, int, int | None]], int, int | None]: ...
     def forced_bytes(self) -> bytes:
-        """Return the bytes with which every completion begins."""
+        """Find the text that the constraint fixes next, such as the rest of a JSON key.
+
+        Returns:
+            The bytes with which every completion begins, up to 64 KiB. They may end in the middle
+            of a character.
+        """
     @property
     def is_accepting(self) -> bool:
         """Whether the text so far is complete."""
@@ -153,7 +212,19 @@ class Matcher:
     def __deepcopy__(self, memo: object, /) -> Matcher: ...
 
 def fill_bitmasks(matchers: Iterable[Matcher], bitmask: _Bitmask) -> None:
-    """Write each matcher's mask over its row of `bitmask`, on several threads if that is slow."""
+    """Write the masks of a batch of matchers over the first rows of a bitmask.
+
+    Other Python threads run meanwhile, and a slow batch is spread over several threads.
+
+    Args:
+        matchers: A matcher for each row, in order.
+        bitmask (Tensor | ndarray): An `int32` array or CPU tensor, such as `allocate_bitmask`
+            makes.
+
+    Raises:
+        ArgumentError: The bitmask has too few rows, or is too narrow for a vocabulary.
+        LimitError: A mask would pass the limit on work.
+    """
 
 def apply_bitmask(logits: NDArray[Any], bitmask: _Bitmask, forbidden: int) -> None: ...
 def copy_masked(masked: NDArray[Any], scores: NDArray[Any], bitmask: _Bitmask) -> list[int]: ...

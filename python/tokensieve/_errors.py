@@ -41,13 +41,26 @@ def message_of(error: BaseException) -> Message:
 
 
 class TokensieveError(Exception):
-    """The base of all our errors."""
+    """The base of all our errors. Each of them also derives from a built-in exception."""
 
 
 class ConstraintError(TokensieveError, ValueError):
-    """A constraint, or the file that holds it, is malformed, or no text satisfies it.
+    """A constraint or its file is malformed or too large, or no text satisfies it.
 
-    Each field is None where it is unknown.
+    This is also a `ValueError`. A program should read its attributes rather than its message. Each
+    is None where it is unknown, and all survive pickling.
+
+    Attributes:
+        kind (str | None): What is wrong. `"syntax"` means that the source can't be parsed or
+            decoded, or could be read in several ways. `"invalid"` is a bad value, such as a blank
+            phrase. `"unsupported"` is something that can't be enforced or read, such as a lookahead
+            or a PDF file. `"empty"` means that no text satisfies the constraint, or that a word
+            file has no entries. `"limit"` is a limit on size or depth.
+        line (int | None): The line in the source or the file, from 1.
+        column (int | None): The column, in characters from 1. A fault in a word file has none.
+        pointer (str | None): The JSON Pointer of a schema's keyword, such as
+            `/properties/tags/uniqueItems`. The root is `""`.
+        hint (str | None): The part of the message that says what to do.
     """
 
     def __init__(
@@ -62,51 +75,49 @@ class ConstraintError(TokensieveError, ValueError):
     ) -> None:
         super().__init__(message)
         self.kind = kind
-        """`"syntax"`, `"unsupported"`, `"empty"`, `"limit"` or `"invalid"`."""
         self.line = line
-        """In the source or the file, from 1."""
         self.column = column
-        """In characters, from 1."""
         self.pointer = pointer
-        """The JSON Pointer of a schema's keyword, which is `""` for the root."""
         self.hint = None if hint is None else str(hint)
-        """The part of the message that says what to do."""
 
 
 class VocabularyError(TokensieveError, ValueError):
-    """A tokenizer can't be read exactly, or a vocabulary is malformed."""
+    """A tokenizer can't be read exactly, or a vocabulary is malformed. Also a `ValueError`."""
 
 
 class ArgumentError(TokensieveError, ValueError):
-    """An argument has the right type and a wrong value."""
+    """An argument has the right type and a wrong value. Also a `ValueError`."""
 
 
 class ArgumentTypeError(TokensieveError, TypeError):
-    """An argument has the wrong type."""
+    """An argument has the wrong type, or an option is unknown. Also a `TypeError`."""
 
 
 class BudgetError(TokensieveError, ValueError):
-    """No complete text was found that fits the token budget."""
+    """No complete text was found that fits the token budget. Also a `ValueError`.
+
+    Attributes:
+        enough (int): A budget that would be accepted. It is not always the least that would do.
+    """
 
     def __init__(self, message: str, enough: int) -> None:
         super().__init__(message, enough)
         self.enough = enough
-        """A budget that would be accepted."""
 
     def __str__(self) -> str:
         return str(self.args[0])
 
 
 class LimitError(TokensieveError, RuntimeError):
-    """An exact answer would take more work than the documented limit allows."""
+    """An exact answer would pass the limit on work. Also a `RuntimeError`."""
 
 
 class DeadEndError(TokensieveError, RuntimeError):
-    """The rules of a logits processor, which can't step back, refused every way on."""
+    """Rules left a `LogitsProcessor`, which can't step back, no way on. Also a `RuntimeError`."""
 
 
 class FileError(TokensieveError, OSError):
-    """A file can't be opened or read. `errno` and `filename` are those of the system's error."""
+    """A file can't be opened or read. Also an `OSError`, with its `errno` and `filename`."""
 
     def __str__(self) -> str:
         if self.filename is None:
@@ -115,32 +126,38 @@ class FileError(TokensieveError, OSError):
 
 
 class MissingFileError(FileError, FileNotFoundError):
-    """A file does not exist."""
+    """A file does not exist. Also a `FileError` and a `FileNotFoundError`."""
 
 
 class ModelError(TokensieveError, RuntimeError):
-    """A model can't be loaded, is of a kind that the sampler can't drive, or gave NaN."""
+    """A model can't be loaded, can't be driven, or gave NaN. Also a `RuntimeError`."""
 
 
 class DataError(TokensieveError, ValueError):
-    """A row of data is malformed, or an output can't be resumed."""
+    """A row of data is malformed, or an output can't be resumed. Also a `ValueError`."""
 
 
 class MissingExtraError(TokensieveError, ImportError):
-    """A feature needs packages that are not installed."""
+    """A feature needs a library that is missing, which the message names. Also an `ImportError`."""
 
 
 class TraceError(TokensieveError, ValueError):
-    """A saved trace is malformed, or of a later version."""
+    """A saved trace is malformed, or of a later version. Also a `ValueError`."""
 
 
 class Refused(TokensieveError, RuntimeError):
-    """The rules left no way on within the retry limit."""
+    """The sampler found no way on within its retries. Also a `RuntimeError`.
+
+    The usual cause is a rule that refuses every token. Options that rule tokens out, such as
+    `min_new_tokens` and `bad_words_ids`, can cause it too.
+
+    Attributes:
+        trace (Trace): The text so far, and all that was tried.
+    """
 
     def __init__(self, message: str, trace: "Trace") -> None:
         super().__init__(message, trace)
         self.trace = trace
-        """The text so far, and all that was tried."""
 
     def __str__(self) -> str:
         return str(self.args[0])

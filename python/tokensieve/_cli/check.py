@@ -1,4 +1,4 @@
-"""Judge a text against a constraint, with no model, and point at its first fault, or at all.
+"""Check a text against a constraint, with no model, and point at what is wrong.
 
 The status is 0 if the text satisfies the constraint, 1 if it doesn't, and 2 after an error.
 """
@@ -20,17 +20,22 @@ from .output import NOT_SATISFIED, OK
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
-        "source", nargs="?", metavar="TEXT|FILE", help="what to judge (default: standard input)"
+        "source",
+        nargs="?",
+        metavar="TEXT|FILE",
+        help="a text, or the file that holds it (default: standard input)",
     )
     source.add_argument("--text", help="judge this text, even if it looks like a file's name")
     source.add_argument("--file", help="judge the text in this file")
     parser.add_argument(
         "--exact",
         action="store_true",
-        help="don't forgive a file or standard input its CRLF line ends or its final newline",
+        help="judge a file or standard input exactly, with any CRLF line ends and final newline",
     )
     parser.add_argument(
-        "--all", action="store_true", help="list every unlisted word, banned phrase and other fault"
+        "--all",
+        action="store_true",
+        help="list every unlisted word, banned phrase and missing phrase, not just the first fault",
     )
     constraints.add_arguments(parser)
 

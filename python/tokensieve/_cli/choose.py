@@ -1,4 +1,4 @@
-"""Give the probability of each of some labels, as the model's whole answer."""
+"""Print how likely a model is to give each of some labels as its whole answer."""
 
 import argparse
 import json
@@ -11,15 +11,23 @@ from .output import OK
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("prompt", metavar="PROMPT", help="what to ask; - reads standard input")
-    parser.add_argument("labels", metavar="LABEL", nargs="+", help="an answer, as it is spelt")
-    parser.add_argument("--system", metavar="TEXT", help="a system message")
+    parser.add_argument(
+        "labels", metavar="LABEL", nargs="+", help="an answer, spelt as the model would write it"
+    )
+    parser.add_argument(
+        "--system", metavar="TEXT", help="a system message to put before the prompt"
+    )
     parser.add_argument(
         "--chat",
         action=argparse.BooleanOptionalAction,
         default=True,
-        help="use the chat template, or continue the prompt as plain text",
+        help="use the chat template; --no-chat continues the prompt as plain text (default: on)",
     )
-    parser.add_argument("--json", action="store_true", help="one JSON object")
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        help="print one JSON object that maps labels to probabilities",
+    )
     models.add_arguments(parser)
 
 

@@ -23,22 +23,26 @@ from .output import flag, say
 def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) -> None:
     kinds = parser.add_argument_group(
         "constraints",
-        "Each may be repeated, and the text must satisfy them all."
+        "The text must satisfy all that are given. Those with a value may be repeated."
         + (" With none, --english holds." if has_default else ""),
     )
-    kinds.add_argument("--english", action="store_true", help="only the 3,000 embedded words")
+    kinds.add_argument(
+        "--english",
+        action="store_true",
+        help="allow only the 3,000 built-in English words and their forms",
+    )
     for name, metavar, help_text in (
-        ("--words", "FILE", "only the words in this list or table"),
-        ("--grammar", "FILE", "a GBNF grammar"),
-        ("--lark", "FILE", "a Lark grammar"),
-        ("--schema", "FILE", "a JSON Schema"),
-        ("--regex", "PATTERN", "a regular expression that the whole text matches"),
-        ("--quote", "FILE", "only a verbatim stretch of this text"),
-        ("--require", "PHRASE", "a phrase that must occur"),
-        ("--ban", "FILE|PHRASE", "phrases that must not occur: a file of them, or one"),
-        ("--ban-file", "FILE", "as --ban, always a file"),
-        ("--ban-phrase", "PHRASE", "as --ban, always one phrase"),
-        ("--ban-pattern", "PATTERN", "a regular expression that may match nowhere"),
+        ("--words", "FILE", "allow only the words in this list or table"),
+        ("--grammar", "FILE", "follow this GBNF grammar"),
+        ("--lark", "FILE", "follow this Lark grammar"),
+        ("--schema", "FILE", "allow only JSON that is valid under this JSON Schema"),
+        ("--regex", "PATTERN", "match this regular expression with the whole text"),
+        ("--quote", "FILE", "allow only a verbatim stretch of this file"),
+        ("--require", "PHRASE", "require this phrase, as whole words"),
+        ("--ban", "FILE|PHRASE", "ban the phrases in this file, or this one phrase"),
+        ("--ban-file", "FILE", "as --ban, but the value is always a file"),
+        ("--ban-phrase", "PHRASE", "as --ban, but the value is always one phrase"),
+        ("--ban-pattern", "PATTERN", "ban every match of this regular expression"),
     ):
         kinds.add_argument(name, action="append", default=[], metavar=metavar, help=help_text)
     kinds.add_argument(
@@ -47,58 +51,92 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
         nargs="+",
         default=[],
         metavar="PHRASE",
-        help="phrases of which one must occur",
+        help="require at least one of these phrases",
     )
     prose.add_arguments(parser)
     structures.add_arguments(parser)
 
     details = parser.add_argument_group("constraint details")
     details.add_argument(
-        "--extra", action="append", metavar="WORD", help="one more word for --english or --words"
+        "--extra",
+        action="append",
+        metavar="WORD",
+        help="add this word to --english or --words; may be repeated",
     )
     details.add_argument(
-        "--extra-file", action="append", metavar="FILE", help="as --extra, for each word in a file"
+        "--extra-file",
+        action="append",
+        metavar="FILE",
+        help="add every word in this file to --english or --words; may be repeated",
     )
     details.add_argument(
         "--inflect",
         action=argparse.BooleanOptionalAction,
-        help="allow English inflections (default: only with --english)",
+        help="allow English plurals, tenses and comparatives of the listed words (default: on for "
+        "--english, off for --words)",
     )
     details.add_argument(
-        "--size", type=int, metavar="N", help="only the commonest N words of --english, from 300"
+        "--size",
+        type=int,
+        metavar="N",
+        help="keep only the N commonest words of --english, from 300 to 3000",
     )
     details.add_argument(
         "--no-spaces",
         action="store_true",
         default=None,
-        help="the words of --words need nothing between them, as in Chinese",
+        help="let the words of --words follow each other directly, as in Chinese or Japanese",
     )
     details.add_argument(
         "--require-inflect",
         action="store_true",
         default=None,
-        help="any English form of a required phrase counts",
+        help="count any English form of a required phrase, such as ran for run",
     )
     details.add_argument(
         "--require-case",
         action="store_true",
         default=None,
-        help="a required phrase counts only in the case in which it was given",
+        help="count a required phrase only in the letter case in which it was given",
     )
-    details.add_argument("--digits", action="store_true", default=None, help="numbers are words")
-    details.add_argument("--punctuation", metavar="CHARACTERS", help="what may separate words")
     details.add_argument(
-        "--column", type=_column, help="the column of a word or ban table: a name, or 1, 2, ..."
+        "--digits",
+        action="store_true",
+        default=None,
+        help="let a word list allow runs of digits too",
+    )
+    details.add_argument(
+        "--punctuation",
+        metavar="CHARACTERS",
+        help="the marks that may separate listed words, in place of English punctuation",
+    )
+    details.add_argument(
+        "--column",
+        type=_column,
+        help="the column to read from a table of words or bans: a header, a number from 1, or * "
+        "for every cell",
     )
     word_files.add_arguments(details)
-    details.add_argument("--encoding", help="of the files that are read (default: detected)")
-    details.add_argument("--root", metavar="RULE", help="the grammar's start rule (default: root)")
-    details.add_argument("--start", metavar="RULE", help="the same for --lark (default: start)")
+    details.add_argument(
+        "--encoding",
+        help="the encoding of the files that are read, such as cp1251 (default: detected)",
+    )
+    details.add_argument(
+        "--root",
+        metavar="RULE",
+        help="the rule of --grammar that the whole text matches (default: root)",
+    )
+    details.add_argument(
+        "--start",
+        metavar="RULE",
+        help="the rule of --lark that the whole text matches (default: start)",
+    )
     details.add_argument(
         "--lenient",
         action="store_true",
         default=None,
-        help="warn of the schema's keywords that can't be enforced, instead of refusing it",
+        help="drop the keywords of --schema that can't be enforced, with a warning, instead of "
+        "refusing the schema",
     )
     details.add_argument(
         "--max-whitespace",
@@ -109,26 +147,31 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
     details.add_argument(
         "--max-digits", type=int, metavar="N", help="the longest run of digits in a JSON number"
     )
-    details.add_argument("--order", choices=("schema", "any"), help="of the keys in JSON")
+    details.add_argument(
+        "--order",
+        choices=("schema", "any"),
+        help="whether JSON keys come in the schema's order or in any (default: schema)",
+    )
     details.add_argument(
         "--extra-keys",
         action=argparse.BooleanOptionalAction,
-        help="keys that the schema doesn't declare or speak of (default: allowed)",
+        help="allow JSON keys that the schema doesn't mention (default: on)",
     )
     details.add_argument(
         "--quote-unit",
         choices=("word", "sentence", "character"),
-        help="what a quotation never cuts in two (default: word)",
+        help="what --quote may not cut in two (default: word)",
     )
     for name, help_text in (
-        ("--ban-case", "a phrase is banned only in the case in which it was given"),
-        ("--ban-loose", "also with other accents, in look-alike letters, or with emphasis inside"),
+        ("--ban-case", "ban a phrase only in the letter case in which it was given"),
+        ("--ban-loose", "ban disguises too: other accents, look-alike letters, inner emphasis"),
     ):
         details.add_argument(name, action="store_true", default=None, help=help_text)
     details.add_argument(
         "--ban-match",
         choices=("start", "word", "anywhere"),
-        help="where a ban holds (default: start, at the start of a word)",
+        help="ban a phrase at the start of a word, only as whole words, or anywhere (default: "
+        "start)",
     )
 
 

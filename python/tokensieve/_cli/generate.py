@@ -31,7 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "prompt", metavar="PROMPT", nargs="?", help="what to ask; - reads standard input"
     )
-    parser.add_argument("--system", metavar="TEXT", help="a system message")
+    parser.add_argument(
+        "--system", metavar="TEXT", help="a system message to put before the prompt"
+    )
     constraints.add_arguments(parser)
     models.add_arguments(parser)
 
@@ -40,10 +42,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     output = parser.add_argument_group("output")
     add_display_arguments(output)
-    output.add_argument("--stats", action="store_true", help="if piped, totals to standard error")
-    output.add_argument("--json", action="store_true", help="each result as JSON on a line")
-    output.add_argument("--trace", type=Path, metavar="FILE.json", help="save the decisions")
-    output.add_argument("--html", type=Path, metavar="FILE.html", help="save them as a web page")
+    output.add_argument(
+        "--stats",
+        action="store_true",
+        help="when the text is piped, print the totals on standard error",
+    )
+    output.add_argument("--json", action="store_true", help="print each result as one line of JSON")
+    output.add_argument(
+        "--trace", type=Path, metavar="FILE.json", help="save the trace of the sampler's decisions"
+    )
+    output.add_argument(
+        "--html", type=Path, metavar="FILE.html", help="save the trace as a web page"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -26,12 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="a name on the Hugging Face Hub, a folder or a FILE.gguf (default: %(default)s)",
     )
-    group.add_argument("--device", help="such as cpu or cuda:0 (default: a GPU if there is one)")
+    group.add_argument(
+        "--device",
+        help="where the model runs, such as cpu or cuda:0 (default: a GPU if there is one)",
+    )
     group.add_argument(
         "--n-ctx",
         type=positive,
         metavar="N",
-        help=f"the tokens that a GGUF model's context holds (default: {_USUAL_CONTEXT})",
+        help=f"how many tokens a GGUF model's context holds, prompt and text together "
+        f"(default: {_USUAL_CONTEXT})",
     )
 
 

@@ -9,18 +9,21 @@ _Bounds = tuple[int, int | None]
 
 # By the keyword of `Prose`: the option, and what it counts.
 _COUNTS = {
-    "words": ("--word-count", "the words of the text"),
-    "sentences": ("--sentences", "its sentences"),
-    "sentence_words": ("--sentence-words", "the words of each sentence"),
-    "characters": ("--characters", "its characters"),
+    "words": ("--word-count", "how many words the text has"),
+    "sentences": ("--sentences", "how many sentences the text has"),
+    "sentence_words": ("--sentence-words", "how many words each sentence has"),
+    "characters": ("--characters", "how many characters the text has"),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "prose", "A COUNT is a most (90), a range (60-90) or a least (60-). Each implies --prose."
+        "prose",
+        "A COUNT is a maximum (90), a range (60-90) or a minimum (60-). Each implies --prose.",
     )
-    group.add_argument("--prose", action="store_true", help="whole, well-spaced sentences")
+    group.add_argument(
+        "--prose", action="store_true", help="allow only whole, well-spaced sentences"
+    )
     for name, (option, counted) in _COUNTS.items():
         group.add_argument(option, dest=f"prose_{name}", type=_count, metavar="COUNT", help=counted)
 

@@ -23,13 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_display_arguments(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
-        "--explain", action="store_true", help="print each token's candidates and each step back"
+        "--explain",
+        action="store_true",
+        help="print each token's candidates, each sentence's drafts and each step back",
     )
     parser.add_argument(
         "--color",
         choices=("auto", "always", "never"),
         default="auto",
-        help="default: auto, on a terminal unless NO_COLOR is set",
+        help="when to use colour (default: auto, which is on a terminal unless NO_COLOR is set)",
     )
 
 

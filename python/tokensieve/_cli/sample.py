@@ -10,9 +10,13 @@ from .output import OK, write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-n", "--count", type=positive, default=1, help="how many (default: 1)")
+    parser.add_argument(
+        "-n", "--count", type=positive, default=1, help="how many texts to print (default: 1)"
+    )
     parser.add_argument("--seed", type=int, help="the same seed gives the same texts")
-    parser.add_argument("--json", action="store_true", help="each text as a JSON string on a line")
+    parser.add_argument(
+        "--json", action="store_true", help="print each text as a JSON string on one line"
+    )
     constraints.add_arguments(parser)
 
 

@@ -14,28 +14,61 @@ _OPTIONS: dict[str, list[tuple[str, type, str]]] = {
         ("max_new_tokens", int, "the most tokens to write (default: 256)"),
         ("min_new_tokens", int, "the fewest tokens before the text may end"),
         ("seed", int, "the same seed gives the same text"),
-        ("temperature", float, "0 is greedy (default: the model's, else 0.7)"),
+        (
+            "temperature",
+            float,
+            "higher is more random, and 0 is greedy (default: the model's, else 0.7)",
+        ),
         ("top_k", int, "draw from the N likeliest allowed tokens"),
-        ("top_p", float, "draw from the likeliest allowed tokens that sum to X"),
+        ("top_p", float, "draw from the likeliest allowed tokens whose probabilities sum to X"),
         ("min_p", float, "drop tokens under X times the best one's probability"),
         ("repetition_penalty", float, "above 1, discourage tokens already seen"),
-        ("no_repeat_ngram_size", int, "never write the same N tokens twice"),
-        ("drafts", int, "wordings of each sentence (default: 8 with --require or --prose, else 0)"),
-        ("do_sample", bool, "sample, or take the best token (default: sample, but not in beams)"),
-        ("chat", bool, "use the chat template, or continue the prompt as plain text"),
+        ("no_repeat_ngram_size", int, "never write the same run of N tokens twice"),
+        (
+            "drafts",
+            int,
+            "write N versions of each sentence and keep the best (default: 8 with --require or "
+            "--prose, else 0)",
+        ),
+        (
+            "do_sample",
+            bool,
+            "draw tokens at random; --no-do-sample takes the likeliest (default: on, but off "
+            "with --num-beams)",
+        ),
+        (
+            "chat",
+            bool,
+            "use the chat template; --no-chat continues the prompt as plain text (default: on)",
+        ),
         ("jump", bool, "feed text that the constraint fixes in one pass (default: off)"),
-        ("budget", bool, "steer the text to be complete within the limit, or let it be cut off"),
+        (
+            "budget",
+            bool,
+            "steer the text to be complete within --max-new-tokens; --no-budget lets it be cut "
+            "off (default: on)",
+        ),
     ],
     "stepping back": [
-        ("backtrack", bool, "step back, or use the mask alone"),
-        ("min_mass", float, "step back where less than this is allowed (default: 0.3)"),
-        ("window", int, "how many tokens back (default: 8)"),
-        ("max_retries", int, "how often for each furthest position (default: 32)"),
+        (
+            "backtrack",
+            bool,
+            "take back words that the mask would garble; --no-backtrack uses the mask alone "
+            "(default: on)",
+        ),
+        (
+            "min_mass",
+            float,
+            "step back where the allowed tokens have less than this share of the model's "
+            "probability (default: 0.3)",
+        ),
+        ("window", int, "the most tokens that such a step goes back (default: 8)"),
+        ("max_retries", int, "the most steps back without getting further (default: 32)"),
     ],
     "beam search": [
         ("num_beams", int, "search with N beams, and don't step back"),
         ("num_beam_groups", int, "divide the beams into N groups that avoid each other"),
-        ("diversity_penalty", float, "how strongly they do"),
+        ("diversity_penalty", float, "how strongly the groups avoid each other's tokens"),
         ("length_penalty", float, "above 0, favour longer texts (default: 1)"),
     ],
 }
@@ -50,41 +83,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                 how = {"action": argparse.BooleanOptionalAction}
             groups[title].add_argument(flag(name), help=help_text, **how)
     groups["sampling"].add_argument(
-        "--eos-token-id", type=int, action="append", metavar="ID", help="an id that ends the text"
+        "--eos-token-id",
+        type=int,
+        action="append",
+        metavar="ID",
+        help="an id that ends the text, in place of the model's end tokens; may be repeated",
     )
     groups["sampling"].add_argument(
-        "-n", "--num-return-sequences", type=positive, default=1, metavar="N", help="how many texts"
+        "-n",
+        "--num-return-sequences",
+        type=positive,
+        default=1,
+        metavar="N",
+        help="how many texts to write for each prompt (default: 1)",
     )
     groups["sampling"].add_argument(
         "--stop-strings",
         "--stop",
         action="append",
         metavar="TEXT",
-        help="a string that ends the text, once that is complete",
+        help="end the text at this string, if it is complete there; may be repeated",
     )
     groups["sampling"].add_argument(
         "--logits-processor",
         action="append",
         metavar="FILE.py:FUNCTION",
-        help="a Python function processor(input_ids, scores) that gives new scores",
+        help="a Python function processor(input_ids, scores) that gives new scores; may be "
+        "repeated",
     )
     groups["sampling"].add_argument(
         "--batch-size",
         type=positive,
         metavar="N",
-        help="how many texts share a pass (default: 32, divided by the drafts)",
+        help="how many texts of --input or -n are written at once (default: 32, divided by "
+        "--drafts)",
     )
     groups["stepping back"].add_argument(
         "--rule",
         action="append",
         default=[],
         metavar="FILE.py:FUNCTION",
-        help="a Python function rule(text, finished) that each token must pass",
+        help="a Python function rule(text, finished) that each token must pass, also given as "
+        "MODULE:FUNCTION; may be repeated",
     )
     groups["stepping back"].add_argument(
         "--on-dead-end",
         choices=("raise", "relax"),
-        help="where rules leave no way on: stop (the default), or go on and mark a violation",
+        help="if rules leave no way on, raise stops, and relax goes on and marks a violation "
+        "(default: raise)",
     )
 
 

@@ -20,32 +20,64 @@ from .inputs import given
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     calls = parser.add_argument_group("tool calls")
     calls.add_argument(
-        "--structural-tag", action="append", default=[], metavar="FILE", help="a structural tag"
+        "--structural-tag",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="follow the structural tag in this JSON file",
     )
-    calls.add_argument("--tools", metavar="FILE", help="a turn with the tools in this JSON list")
-    calls.add_argument("--tool-choice", metavar="NAME", help="auto, required, none or a tool")
     calls.add_argument(
-        "--parallel", action=argparse.BooleanOptionalAction, help="several calls in one turn"
+        "--tools",
+        metavar="FILE",
+        help="allow only an assistant's turn with valid calls to the tools in this JSON list",
     )
     calls.add_argument(
-        "--format", choices=("template", "json"), help="the model's syntax for calls, or ours"
+        "--tool-choice",
+        metavar="NAME",
+        help="auto for text or calls, required for calls, none for text, or the name of the tool "
+        "to call (default: auto)",
     )
-    calls.add_argument("--tokenizer", metavar="NAME", help="whose syntax (default: --model's)")
+    calls.add_argument(
+        "--parallel",
+        action=argparse.BooleanOptionalAction,
+        help="allow several calls in one turn (default: on)",
+    )
+    calls.add_argument(
+        "--format",
+        choices=("template", "json"),
+        help="write calls in the syntax of the chat template, or in a plain JSON syntax for models "
+        "that have none (default: template)",
+    )
+    calls.add_argument(
+        "--tokenizer",
+        metavar="NAME",
+        help="the tokenizer whose chat template shows the syntax of calls (default: that of "
+        "--model)",
+    )
     calls.add_argument(
         "--template-option",
         action="append",
         type=_template_option,
         metavar="NAME=VALUE",
-        help="for the chat template, such as enable_thinking=false",
+        help="an option for the chat template, such as enable_thinking=false; may be repeated",
     )
     places = parser.add_argument_group("where the constraints hold")
-    places.add_argument("--after", metavar="MARKER", help="the text is free up to this marker")
-    places.add_argument("--max-characters", type=int, metavar="N", help="of that free text")
+    places.add_argument(
+        "--after",
+        metavar="MARKER",
+        help="leave the text free up to this marker, and constrain what follows it",
+    )
+    places.add_argument(
+        "--max-characters",
+        type=int,
+        metavar="N",
+        help="the greatest length of the free text before --after",
+    )
     places.add_argument(
         "--in-strings",
         action="store_true",
         default=None,
-        help="the other constraints hold in each free string of --schema",
+        help="apply the other constraints to each free string of --schema, not to the whole text",
     )
 
 

@@ -12,10 +12,14 @@ def add_arguments(group: "argparse._ArgumentGroup") -> None:
         action="append",
         type=_condition,
         metavar="COLUMN=VALUE",
-        help="keep the rows with this value, or one of several: level=A1,A2. It is for the files "
-        "of --words if there are any, else those of --extra-file, else those of --ban",
+        help="keep the rows with this value, or one of several, as in level=A1,A2; may be "
+        "repeated. It is for the files of --words if there are any, else those of "
+        "--extra-file, else those of --ban",
     )
-    group.add_argument("--sheet", help="the sheet of each .xlsx file: a name, 1, 2, ... or *")
+    group.add_argument(
+        "--sheet",
+        help="the sheet to read from each .xlsx file: a name, a number from 1, or * for all",
+    )
 
 
 def options(arguments: argparse.Namespace, path: str) -> dict[str, Any]:

@@ -21,14 +21,22 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Mismatch:
-    """Where a text first goes wrong. It prints as a message with a caret."""
+    """The place where a text first breaks a constraint, as `Constraint.explain` gives it.
+
+    Printing it shows a message, and the line with a caret under the place.
+
+    Attributes:
+        offset: The place in the text, in characters from 0. If the text is only unfinished, this is
+            its length.
+        line: The line of that place, from 1.
+        column: Its column, in characters from 1.
+        expected: What could have come there, in words.
+    """
 
     offset: int
-    """In characters, from 0. For a text that is only unfinished, this is its length."""
     line: int
     column: int
     expected: str
-    """What could have come there, in words."""
     _message: str = field(repr=False, compare=False)
 
     def __str__(self) -> str:
@@ -36,7 +44,11 @@ class Mismatch:
 
 
 class Constraint:
-    """A set of texts. It is immutable and knows no tokenizer.
+    """A rule about text, which stands for the set of all the texts that obey it.
+
+    This is the base of `Words`, `Ban`, `JsonSchema` and the rest, and can't be built itself. A
+    constraint is immutable and knows no tokenizer, so models and threads can share one. It can be
+    pickled. Reuse the object where you can, since its masks are cached for as long as it lives.
 
     `a & b` is both, `a | b` is either, and `a + b` is one after the other.
     """
@@ -83,19 +95,52 @@ class Constraint:
         self._depth, self._part_count = depth, part_count
 
     def matches(self, text: str) -> bool:
-        """Say whether the whole of `text` satisfies the constraint."""
+        """Say whether a text satisfies the constraint.
+
+        Args:
+            text: The text, which is judged as a whole.
+
+        Returns:
+            True if the text is complete as it stands.
+
+        Raises:
+            LimitError: The answer would pass the limit on work.
+        """
         try:
             return self._native.matches(instance(text, str, "text"))
         except UnicodeEncodeError:
             return False
 
     def explain(self, text: str) -> Mismatch | None:
-        """Say where `text` first goes wrong, or return None if it matches."""
+        """Say where a text first goes wrong.
+
+        Args:
+            text: The text, which is judged as a whole.
+
+        Returns:
+            The first place from which the text can't be completed, or None if it matches.
+
+        Raises:
+            ArgumentError: The text holds half of a surrogate pair.
+            LimitError: The answer would pass the limit on work.
+        """
         found = self._native.explain(checked_text(text, "the text", is_constraint=False))
         return None if found is None else Mismatch(*found)
 
     def sample(self, *, seed: int | None = None) -> str:
-        """Draw a random text that satisfies the constraint. They are not all equally likely."""
+        """Draw a random text that satisfies the constraint, with no model.
+
+        This shows what a constraint really allows. The texts are not all equally likely.
+
+        Args:
+            seed: The same seed gives the same text. Without one, Python's `random` is used.
+
+        Returns:
+            A complete text.
+
+        Raises:
+            LimitError: The text would be over 1 MiB, or would pass the limit on work.
+        """
         if seed is None:
             return self._native.sample(random.getrandbits(64))
         return self._native.sample(integer(seed, "seed", least=-(2**63), most=2**64 - 1) % 2**64)
@@ -110,12 +155,57 @@ class Constraint:
         return generator.constrained(schema, self) if hasattr(generator, "constrained") else schema
 
     def __and__(self, other: Constraint) -> _AllOf:
+        """Join two constraints with `&`, so that a text must satisfy both.
+
+        If exactly one side has a `parse` method, as a `JsonSchema` does, the combination's own
+        `parse(text)` checks the text against all sides and then calls it.
+
+        Args:
+            other: The second constraint.
+
+        Returns:
+            (Constraint): The combination.
+
+        Raises:
+            ConstraintError: No text satisfies both, both are recursive, or the combination is too
+                large. If other sides rule out phrases of a `Require`, the message names them. It
+                tries up to 16 phrases, the likeliest first.
+            LimitError: The search for a text that satisfies both passed the limit on work.
+        """
         return _AllOf([self, other]) if isinstance(other, Constraint) else NotImplemented
 
     def __or__(self, other: Constraint) -> Constraint:
+        """Join two constraints with `|`, so that a whole text must satisfy at least one.
+
+        A chain such as `a | b | c` is compiled once, when it is first used, so its cost is in line
+        with its length. If that passes the limit on work, the first use raises `LimitError`.
+
+        Args:
+            other: The second constraint.
+
+        Returns:
+            The combination.
+
+        Raises:
+            ConstraintError: The combination is too large or too deeply nested.
+        """
         return _AnyOf._of(self, other) if isinstance(other, Constraint) else NotImplemented
 
     def __add__(self, other: Constraint) -> Constraint:
+        """Join two constraints with `+`, so that a text of one is followed by one of the other.
+
+        Nothing stands between the two parts, not even a space. As with `|`, a chain is compiled
+        when it is first used.
+
+        Args:
+            other: The constraint on the second part.
+
+        Returns:
+            The combination.
+
+        Raises:
+            ConstraintError: The combination is too large or too deeply nested.
+        """
         return _Sequence._of(self, other) if isinstance(other, Constraint) else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Found:
-    """A banned phrase or an unlisted word. `start` and `end` count characters from 0."""
+    """A banned phrase from `Ban.find`, or an unlisted word from `Words.unknown`.
+
+    Attributes:
+        text: The phrase or the word, as it stands in the text.
+        start: Where it begins, in characters from 0.
+        end: Where it ends, so that the slice `[start:end]` of the text is `text`.
+    """
 
     text: str
     start: int

@@ -12,12 +12,13 @@ from .grammar_source import checked_source
 
 
 class Grammar(Constraint, kind="grammar"):
-    """The texts of a GBNF grammar.
+    """Allows the texts of a grammar in GBNF, the notation of llama.cpp.
 
     Args:
-        source: The grammar.
+        source: The text of the grammar. To read a file, use `from_file`.
         root: The rule that the whole text must match.
-        rules: More rules, each defined by a constraint.
+        rules: More rules that the grammar may use, each defined by a constraint, as in
+            `{"story": ts.Words.english()}`.
 
     Raises:
         ConstraintError: The grammar is malformed, is too large, or matches no text.
@@ -45,15 +46,22 @@ class Grammar(Constraint, kind="grammar"):
         rules: Mapping[str, Constraint] | None = None,
         encoding: str | None = None,
     ) -> Self:
-        """Read the grammar from a file. Other options are those of `Grammar`.
+        """Read a GBNF grammar from a file.
 
         Args:
             path: The file to read.
-            encoding: The encoding, for a file that is not Unicode or Windows-1252.
+            root: As in `Grammar`.
+            rules: As in `Grammar`.
+            encoding: The file's encoding, such as `"cp1251"`. Unicode and Windows-1252 need none.
+
+        Returns:
+            The grammar.
 
         Raises:
             FileError: The file is missing or can't be read.
-            ConstraintError: It is malformed or ambiguous. The message names the place.
+            ConstraintError: The file can't be decoded, or `Grammar` refuses it. The message names
+                the file.
+            ArgumentError: The encoding is unknown.
         """
         source = read_text(path, encoding=encoding)
         with naming_file(path):

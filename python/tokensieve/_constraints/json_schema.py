@@ -25,26 +25,40 @@ _FILE_NAME = re.compile(r'[^\s{\["][^\n{]{0,4096}\.json', re.IGNORECASE)
 
 
 class JsonSchema(Constraint, kind="json_schema"):
-    """JSON that is valid under `schema`.
+    """Allows only JSON that is valid under a JSON Schema, of drafts 4 to 2020-12.
 
-    A type's schema is narrowed to what Pydantic accepts, with a warning for each of Pydantic's
-    checks that it can't express. `Annotated[str, constraint]` constrains one field.
+    The model doesn't see the schema, so describe it in the prompt. Whatever is not enforced gets a
+    `UserWarning`, and is listed in `warnings`.
+
+    The schema of a Python type is narrowed to what Pydantic accepts. In such a type,
+    `Annotated[str, constraint]` constrains one field. A constraint inside a string always applies
+    to the string's characters, before they are escaped.
 
     Args:
-        schema: A dict, JSON text, or a type that Pydantic knows: a model, a dataclass, a TypedDict
-            or a list of them.
-        formats: Gives values of `format` a meaning.
-        lenient: Drops a keyword that can't be enforced, with a warning, where it would be refused.
-        max_whitespace: The longest run of whitespace. 0 makes the text compact.
-        max_digits: The longest run of digits in a number.
-        order: With `"any"`, keys may come in any order. Otherwise they come in the schema's.
-        extra_keys: `False` closes each object that declares properties and says nothing of others.
-        strings: Constrains each string value that has no `enum`, `const`, `pattern` or `format`. A
-            `Ban` in it holds on those with a pattern or a format too.
+        schema: A dict, JSON text, or a type that Pydantic 2 knows, such as a model, a dataclass, a
+            `TypedDict` or a list of them. A response format or a tool, as an API wraps it, stands
+            for the schema inside it.
+        formats: A constraint for the strings of each named `format`, as in
+            `{"simple": ts.Words.english()}`. It may replace a standard format.
+        lenient: Whether to drop a keyword that can't be enforced, with a warning, instead of
+            refusing the schema. A dropped `oneOf` is read as `anyOf`. The output may then be
+            invalid.
+        max_whitespace: The longest run of whitespace, so that a model can't loop on it. 0 makes the
+            text compact, and None lifts the limit.
+        max_digits: The longest run of digits in a number, apart from the schema's constants.
+        order (str): With `"schema"`, an object's keys come in the order of its `properties`. With
+            `"any"`, they come in any order, and each declared one at most once.
+        extra_keys: With `False`, an object that has `properties` gets no other keys, unless
+            `additionalProperties`, `patternProperties` or `unevaluatedProperties` speaks of them.
+            The parts of an `allOf` count as one object.
+        strings: A constraint on each string value that has no `enum`, `const`, `pattern` or
+            `format`. A `Ban`, alone or as a side of `&`, also holds in those with a pattern or a
+            format.
 
     Raises:
         ConstraintError: The schema is malformed, is too large, allows no value, or has a keyword
             that can't be enforced. The error's `pointer` names the place.
+        ArgumentError: `order` is unknown, or a limit is out of range.
     """
 
     _has_json = True
@@ -134,15 +148,27 @@ class JsonSchema(Constraint, kind="json_schema"):
         strings: Constraint | None = None,
         encoding: str | None = None,
     ) -> Self:
-        """Read the schema from a JSON file. Other options are those of `JsonSchema`.
+        """Read a JSON Schema from a file.
 
         Args:
             path: The file to read.
-            encoding: The encoding, for a file that is not Unicode or Windows-1252.
+            formats: As in `JsonSchema`.
+            lenient: As in `JsonSchema`.
+            max_whitespace: As in `JsonSchema`.
+            max_digits: As in `JsonSchema`.
+            order (str): As in `JsonSchema`.
+            extra_keys: As in `JsonSchema`.
+            strings: As in `JsonSchema`.
+            encoding: The file's encoding, such as `"cp1251"`. Unicode and Windows-1252 need none.
+
+        Returns:
+            The schema.
 
         Raises:
             FileError: The file is missing or can't be read.
-            ConstraintError: It is malformed or ambiguous. The message names the place.
+            ConstraintError: The file can't be decoded, or `JsonSchema` refuses it. The message
+                names the file.
+            ArgumentError: The encoding is unknown.
         """
         source = read_text(path, encoding=encoding)
         with naming_file(path):
@@ -159,13 +185,28 @@ class JsonSchema(Constraint, kind="json_schema"):
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """What is not enforced: a dropped keyword, a check of Pydantic's, or the whole schema."""
+        """A message for each thing that is not enforced.
+
+        The causes are a keyword that `lenient` dropped or that belongs to another draft, a check of
+        Pydantic's that the schema can't express, a name in `formats` that no string has, and a root
+        whose keys are all unknown.
+        """
         return (*self._remarks, *self._warnings)
 
     def parse(self, text: str) -> Any:
-        """Return the value of `text`, or the model's instance. `text` must match.
+        """Check a complete text, and turn it into a Python value.
 
-        A model's own validators run here, and raise Pydantic's `ValidationError`.
+        Args:
+            text: The JSON text. Whitespace around it is ignored.
+
+        Returns:
+            An instance of the type if the schema was given as one, and otherwise plain data.
+
+        Raises:
+            ArgumentError: The text does not match, or is too much for Python's `json`.
+            pydantic.ValidationError: The value fails a check of the type that the schema can't
+                express, such as a validator of your own.
+            ConstraintError: The constraint was unpickled where its type can't be imported.
         """
         text = instance(text, str, "text").strip(" \t\r\n")
         if mismatch := self.explain(text):
@@ -175,9 +216,19 @@ class JsonSchema(Constraint, kind="json_schema"):
         return loaded(text)
 
     def parse_partial(self, text: str) -> Any:
-        """Return the plain value so far of the start of a text, or None before it has begun.
+        """Turn the start of a text, as a stream gives it, into the value so far.
 
-        An unfinished string or number is given as far as it goes. A key without a value is not.
+        An unfinished string or number is given as far as it goes, and a key that has no value yet
+        is left out. Each call reads the whole text.
+
+        Args:
+            text: The start of a JSON text.
+
+        Returns:
+            Plain data, even if the schema was given as a type, or None before a value has begun.
+
+        Raises:
+            ArgumentError: No text that matches begins in this way.
         """
         text = instance(text, str, "text").lstrip(" \t\r\n")
         mismatch = self.explain(text)

@@ -12,18 +12,19 @@ from .grammar_source import checked_source
 
 
 class Lark(Constraint, kind="lark"):
-    """The texts of a Lark grammar.
+    """Allows the texts of a grammar in Lark's notation.
 
-    A text matches if some split into terminals fits the rules: no terminal is greedy.
+    A text matches if some way of splitting it into terminals fits the rules, so no terminal is
+    greedy.
 
     Args:
-        source: The grammar.
+        source: The text of the grammar. To read a file, use `from_file`.
         start: The rule that the whole text must match.
-        rules: More rules or terminals, each defined by a constraint.
+        rules: More rules or terminals that the grammar may use, each defined by a constraint.
 
     Raises:
-        ConstraintError: The grammar is malformed, is too large, matches no text, or uses what can't
-            be enforced.
+        ConstraintError: The grammar is malformed, is too large, matches no text, or uses something
+            that can't be enforced.
     """
 
     def __init__(
@@ -49,15 +50,22 @@ class Lark(Constraint, kind="lark"):
         rules: Mapping[str, Constraint] | None = None,
         encoding: str | None = None,
     ) -> Self:
-        """Read the grammar from a file. Other options are those of `Lark`.
+        """Read a Lark grammar from a file.
 
         Args:
             path: The file to read.
-            encoding: The encoding, for a file that is not Unicode or Windows-1252.
+            start: As in `Lark`.
+            rules: As in `Lark`.
+            encoding: The file's encoding, such as `"cp1251"`. Unicode and Windows-1252 need none.
+
+        Returns:
+            The grammar.
 
         Raises:
             FileError: The file is missing or can't be read.
-            ConstraintError: It is malformed or ambiguous. The message names the place.
+            ConstraintError: The file can't be decoded, or `Lark` refuses it. The message names the
+                file.
+            ArgumentError: The encoding is unknown.
         """
         source = read_text(path, encoding=encoding)
         with naming_file(path):

@@ -19,19 +19,25 @@ _MAX_TIMES = 1_000_000_000  # The engine's limit on a repeat.
 
 
 class Ban(Constraint, kind="ban"):
-    """Any text without these phrases, in any case and spacing.
+    """Allows any text that holds none of some phrases, however the text is cut into tokens.
+
+    Case is ignored by default, and a space in a phrase stands for any run of whitespace.
+    Misspellings and synonyms are not banned unless you list them.
 
     Args:
-        phrases: What may not occur.
-        match: `"start"` bans a phrase that begins at a word's start, whatever follows. `"word"`
-            needs both of its edges, and `"anywhere"` neither.
-        case_sensitive: Whether only the given case is banned.
-        loose: Also bans a phrase with accents added or dropped, in wide or look-alike letters, or
-            with invisible characters or Markdown emphasis inside.
-        patterns: Regexes that may match nowhere.
+        phrases: The phrases that may not occur.
+        match (str): Where a phrase is banned. `"start"` bans it at the start of a word, whatever
+            follows, so `art` rules out `artist` but not `cart`. `"word"` bans it only as whole
+            words, and `"anywhere"` bans it inside words too.
+        case_sensitive: Whether a phrase is banned only in the case in which it is given.
+        loose: Whether to ban disguises too: a phrase with accents added or dropped, in wide or
+            look-alike letters, or with invisible characters or Markdown emphasis inside.
+        patterns: Regular expressions that may match nowhere in the text. The other arguments don't
+            apply to them, so write `(?i)` to ignore case.
 
     Raises:
-        ConstraintError: A phrase is blank, a pattern is malformed, or the list is too large.
+        ConstraintError: A phrase is blank, a pattern is malformed, `match` is unknown, or the list
+            is too large.
     """
 
     _finder: _core.PhraseFinder | None = None
@@ -79,7 +85,31 @@ class Ban(Constraint, kind="ban"):
         sheet: str | int | None = None,
         encoding: str | None = None,
     ) -> Self:
-        """Read the phrases from a list or a table, with the options of `Words.from_file`."""
+        """Read a ban list from a file. `phrases` then shows what was read.
+
+        Args:
+            path: A list or a table, in any format that `Words.from_file` reads.
+            match (str): As in `Ban`.
+            case_sensitive: As in `Ban`.
+            loose: As in `Ban`.
+            patterns: As in `Ban`.
+            column: The column to read, where a table has several that could be meant. Give its
+                header in any case, its number from 1, or `"*"` for every cell. In JSON, it may name
+                a list.
+            where (dict | None): Keeps only the rows that have one of the given values in each given
+                column, as in `{"level": ["A1", "A2"]}`. Values are compared as text, in any case.
+            sheet: The sheet of a workbook to read: its name, its number from 1, or `"*"` for all.
+            encoding: The file's encoding, such as `"cp1251"`. Unicode and Windows-1252 need none.
+
+        Returns:
+            The ban.
+
+        Raises:
+            FileError: The file is missing or can't be read.
+            ConstraintError: The file is malformed, could be read in several ways, or gives no
+                entries. The message names the line, and the argument that would settle it.
+            ArgumentError: The encoding is unknown.
+        """
         phrases = read_entries(
             path, column=column, where=where, sheet=sheet, encoding=encoding, phrases=True
         )
@@ -94,7 +124,18 @@ class Ban(Constraint, kind="ban"):
         return tuple(self._arguments["phrases"])
 
     def find(self, text: str) -> list[Found]:
-        """All that is banned in `text`, from the left. Of two that overlap, the first is given."""
+        """Find everything in a text that is banned.
+
+        Args:
+            text: The text to check.
+
+        Returns:
+            The banned phrases and matches of patterns, with their places, from the left. Where two
+            overlap, the first is given, at its longest.
+
+        Raises:
+            ArgumentError: The text holds half of a surrogate pair.
+        """
         checked_text(text, "the text", is_constraint=False)
         if self._finder is None:
             self._finder = _core.PhraseFinder(self._options)
@@ -107,13 +148,17 @@ class Ban(Constraint, kind="ban"):
 
 
 class Require(Constraint, kind="require"):
-    """Any text in which each of these phrases occurs, as whole words.
+    """Allows any text in which each of some phrases occurs as whole words, in any order.
+
+    A mask only keeps the text from ending without a phrase. `Sampler` also steers the phrases in
+    early. In either case, ask for them in the prompt too.
 
     Args:
-        phrases: What must occur. An item may be a list of phrases, of which one is enough.
-        inflect: Whether any English form of a phrase counts: `ran` for `run`, and `gave up` for
-            `give up`.
-        case_sensitive: Whether only the given case counts.
+        phrases: The phrases that must occur. An item may itself be a list of phrases, of which one
+            is enough.
+        inflect: Whether any English form of a phrase counts, such as `ran` for `run`, or `gave up`
+            for `give up`.
+        case_sensitive: Whether a phrase counts only in the case in which it is given.
 
     Raises:
         ConstraintError: A phrase is blank, or there are too many.
@@ -139,15 +184,16 @@ class Require(Constraint, kind="require"):
 
 
 class AtMost(Constraint, kind="at_most"):
-    """Any text in which `phrase` occurs at most `times` times, as whole words.
+    """Allows any text in which a phrase occurs, as whole words, at most so many times.
 
     Args:
-        phrase: What is counted.
-        times: The most occurrences, counted without overlap.
-        case_sensitive: Whether only the given case counts.
+        phrase: The phrase to count.
+        times: The most occurrences that are allowed, counted without overlap.
+        case_sensitive: Whether the phrase counts only in the case in which it is given.
 
     Raises:
-        ConstraintError: The phrase is blank.
+        ConstraintError: The phrase is blank, or `times` is over 1,000,000,000.
+        ArgumentError: `times` is negative.
     """
 
     def __init__(self, phrase: str, times: int, *, case_sensitive: bool = False) -> None:
@@ -164,13 +210,13 @@ class AtMost(Constraint, kind="at_most"):
 
 
 class Choice(Constraint, kind="choice"):
-    """Exactly one of these strings.
+    """Allows only a text that is exactly one of some strings.
 
     Args:
         strings: The allowed texts, in their exact case and spacing.
 
     Raises:
-        ConstraintError: There are none.
+        ConstraintError: The list is empty or too large.
     """
 
     def __init__(self, strings: Iterable[str]) -> None:
@@ -179,14 +225,16 @@ class Choice(Constraint, kind="choice"):
 
 
 class After(Constraint, kind="after"):
-    """Anything up to the first `marker`, and then `constraint`.
+    """Leaves the text free up to a marker, and constrains what follows it.
 
-    Special tokens may stand in the free text, apart from end tokens.
+    This lets a reasoning model think before it answers. The marker must come, and its first
+    occurrence counts. Special tokens may stand in the free text, apart from end tokens.
 
     Args:
-        marker: What ends the free text, as one token or spelt out.
+        marker: The string that ends the free text, such as `</think>`. The model may spell it out
+            or write it with special tokens.
         constraint: What the text after the marker must satisfy.
-        max_characters: The greatest length of the free text.
+        max_characters: The greatest length of the free text. By default it has no limit.
 
     Raises:
         ConstraintError: The marker is empty or too long.
@@ -207,7 +255,17 @@ class After(Constraint, kind="after"):
         )
 
     def parse(self, text: str) -> Any:
-        """Return what the constraint makes of the text after the marker. `text` must match."""
+        """Parse the text after the marker, with the inner constraint's own `parse`.
+
+        Args:
+            text: The whole text, with its free part and the marker.
+
+        Returns:
+            What the inner constraint's `parse` returns.
+
+        Raises:
+            ArgumentError: The text does not match, or the inner constraint has no `parse`.
+        """
         rest = instance(text, str, "text").partition(self._arguments["marker"])[2]
         return parsed(self, text, rest)
 

@@ -13,18 +13,20 @@ _LARGEST = 2**32 - 1
 
 
 class Prose(Constraint, kind="prose"):
-    """One or more whole, well-spaced sentences.
+    """Allows one or more whole, well-spaced sentences, of a length that you can limit.
 
-    Each count is a most, or a pair `(least, most)` whose most may be None.
+    Each count is a number, which is the most that is allowed, or a pair `(least, most)`. So
+    `words=90` allows up to 90 words, `words=(60, 90)` a range, and `words=(60, None)` 60 or more.
 
     Args:
-        words: The words of the text.
-        sentences: Its sentences.
-        sentence_words: The words of each sentence.
-        characters: The code points of the text, spaces included.
+        words (int | tuple | None): How many words the text has.
+        sentences (int | tuple | None): How many sentences it has.
+        sentence_words (int | tuple | None): How many words each sentence has.
+        characters (int | tuple | None): How many code points the text has, spaces included.
 
     Raises:
-        ConstraintError: No text can meet the counts.
+        ConstraintError: No text can meet the counts, or one of words or sentences is over 10,000.
+        ArgumentError: A count is negative.
     """
 
     def __init__(

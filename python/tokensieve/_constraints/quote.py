@@ -7,17 +7,17 @@ from .base import Constraint, checked_text
 
 
 class Quote(Constraint, kind="quote"):
-    """A verbatim stretch of `source` that cuts no `unit` in two.
+    """Allows only a verbatim stretch of a document, for evidence that a model must not invent.
 
-    It is not empty, and has no whitespace at its ends. A run of whitespace inside it may be written
-    as one space.
+    A quotation is not empty, and has no whitespace at its ends. A run of whitespace inside it may
+    be written as it stands, or as one space.
 
     Args:
         source: The document to quote from.
-        unit: What a quotation may not cut: `"word"`, `"sentence"` or `"character"`.
+        unit: What a quotation may not cut in two: a `"word"`, a `"sentence"` or a `"character"`.
 
     Raises:
-        ConstraintError: The source has nothing to quote, or is too long.
+        ConstraintError: The source has nothing to quote or is over 2 MiB, or the unit is unknown.
     """
 
     def __init__(

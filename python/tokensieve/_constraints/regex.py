@@ -5,7 +5,7 @@ from .base import Constraint, checked_text
 
 
 class Regex(Constraint, kind="regex"):
-    """The texts that `pattern` matches in full.
+    """Allows the texts that a regular expression matches in full.
 
     Anchors and word boundaries hold wherever they stand.
 
@@ -13,8 +13,8 @@ class Regex(Constraint, kind="regex"):
         pattern: A regular expression, in the dialect of Rust's `regex`.
 
     Raises:
-        ConstraintError: It is malformed or too large, matches no text, or has look-around or a
-            backreference.
+        ConstraintError: The pattern is malformed or too large, matches no text, or has look-around
+            or a backreference.
     """
 
     def __init__(self, pattern: str) -> None:

@@ -13,13 +13,13 @@ from .json_text import as_json
 
 
 class StructuralTag(Constraint, kind="structural_tag"):
-    """The texts of a structural tag: free text with structured parts.
+    """Allows free text with structured parts, in the form in which servers ask for tool calls.
 
-    A marker in it may be spelt out or be written with special tokens.
+    The model may spell a marker out, or write it with special tokens.
 
     Args:
-        spec: A dict or JSON text: `{"type": "structural_tag", "format": ...}`, or the older form
-            with `structures` and `triggers`.
+        spec: The tag, as a dict or as JSON text. It is `{"type": "structural_tag", "format": ...}`,
+            or the older form with `structures` and `triggers`.
 
     Raises:
         ConstraintError: The tag is malformed, is too large, or matches no text. The error's
@@ -41,15 +41,20 @@ class StructuralTag(Constraint, kind="structural_tag"):
 
     @classmethod
     def from_file(cls, path: str | PathLike[str], *, encoding: str | None = None) -> Self:
-        """Read the tag from a JSON file.
+        """Read a structural tag from a JSON file.
 
         Args:
             path: The file to read.
-            encoding: The encoding, for a file that is not Unicode or Windows-1252.
+            encoding: The file's encoding, such as `"cp1251"`. Unicode and Windows-1252 need none.
+
+        Returns:
+            The structural tag.
 
         Raises:
             FileError: The file is missing or can't be read.
-            ConstraintError: It is malformed or ambiguous. The message names the place.
+            ConstraintError: The file can't be decoded, or `StructuralTag` refuses it. The message
+                names the file.
+            ArgumentError: The encoding is unknown.
         """
         source = read_text(path, encoding=encoding)
         with naming_file(path):

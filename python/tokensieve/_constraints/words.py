@@ -17,18 +17,23 @@ _PUNCTUATION = ".,!?;:'\"-()’‘“”—–…"
 
 
 class Words(Constraint, kind="words"):
-    """Texts of listed words alone: as listed, in lower case, Capitalised or in UPPER case.
+    """Allows only listed words, with spaces, line feeds and punctuation around them.
+
+    A word may be written as listed, in lower case, Capitalised or in UPPER case. The empty text
+    matches too. Join the list with `Prose` to get whole sentences.
 
     Args:
-        words: The list. An entry may have several words.
-        inflect: Whether to add English plurals, tenses and comparatives.
-        digits: Whether a run of digits is a word.
-        punctuation: The marks that may separate words, besides spaces and line feeds.
-        spaces: With `False`, words may also follow each other directly, and wide punctuation
-            separates them too.
+        words: The word list. An entry may have several words, as `ice cream` does.
+        inflect: Whether to add the English plurals, tenses and comparatives of the words.
+        digits: Whether a run of ASCII digits counts as a word.
+        punctuation: The marks that may separate words, besides spaces and line feeds. They replace
+            the default ones, `.,!?;:'"-()’‘“”—–…`, and can't be letters or digits.
+        spaces: With `False`, words may also follow each other directly, and wide punctuation such
+            as `，。「」` separates them too. This suits Chinese and Japanese.
 
     Raises:
-        ConstraintError: The list is empty or too large, or an entry is blank.
+        ConstraintError: The list is empty or too large, an entry is blank, or `punctuation` holds a
+            letter or a digit.
     """
 
     def __init__(
@@ -69,14 +74,23 @@ class Words(Constraint, kind="words"):
         digits: bool = False,
         punctuation: str = _PUNCTUATION,
     ) -> Self:
-        """English headwords for learners. Other options are those of `Words`.
+        """Make a word list from the built-in English headwords for learners.
 
         Args:
-            size: How many of the commonest to keep, from 300 to 3,000. All the function words stay.
-            extra: More words, such as names and the words of a topic.
+            size: How many of the commonest headwords to keep, from 300 to 3,000. Function words,
+                such as `the` and `of`, are all kept at any size.
+            extra: More words to allow, such as names and the words of a topic.
+            inflect: As in `Words`, but on by default.
+            digits: As in `Words`.
+            punctuation: As in `Words`.
+
+        Returns:
+            The word list.
 
         Raises:
             ArgumentError: `size` is out of range.
+            ConstraintError: An entry of `extra` is blank, or `punctuation` holds a letter or a
+                digit.
         """
         words = checked_texts(extra, "extra")
         words += commonest(integer(size, "size", least=300, most=3000))
@@ -97,20 +111,32 @@ class Words(Constraint, kind="words"):
         punctuation: str = _PUNCTUATION,
         spaces: bool = True,
     ) -> Self:
-        """Read the words from a list or a table. Other options are those of `Words`.
+        """Read a word list from a file. `entries` then shows what was read.
 
         Args:
-            path: The file to read.
-            extra: More words.
-            column: The column to read: a header, a number from 1, or `"*"` for every cell.
-            where: Keeps the rows that have one of its values in each of its columns, as in
-                `{"level": ["A1", "A2"]}`.
-            sheet: The sheet of a workbook: a name, a number from 1, or `"*"` for all.
-            encoding: The encoding, for a file that is not Unicode or Windows-1252.
+            path: A plain list, a CSV, TSV or Markdown table, JSON, JSON Lines, YAML, an `.xlsx`
+                workbook or an export of Anki in plain text.
+            extra: More words to allow. Pass another list's `entries` to merge the two.
+            column: The column to read, where a table has several that could be meant. Give its
+                header in any case, its number from 1, or `"*"` for every cell. In JSON, it may name
+                a list.
+            where (dict | None): Keeps only the rows that have one of the given values in each given
+                column, as in `{"level": ["A1", "A2"]}`. Values are compared as text, in any case.
+            sheet: The sheet of a workbook to read: its name, its number from 1, or `"*"` for all.
+            encoding: The file's encoding, such as `"cp1251"`. Unicode and Windows-1252 need none.
+            inflect: As in `Words`.
+            digits: As in `Words`.
+            punctuation: As in `Words`.
+            spaces: As in `Words`.
+
+        Returns:
+            The word list.
 
         Raises:
             FileError: The file is missing or can't be read.
-            ConstraintError: It is malformed or ambiguous. The message names the place.
+            ConstraintError: The file is malformed, could be read in several ways, or gives no
+                entries. The message names the line, and the argument that would settle it.
+            ArgumentError: The encoding is unknown.
         """
         if added := checked_texts(extra, "extra"):
             Words(added)  # A fault in these is not the file's.
@@ -127,12 +153,35 @@ class Words(Constraint, kind="words"):
         return tuple(self._arguments["words"])
 
     def unknown(self, text: str) -> list[Found]:
-        """Every word of `text` that the list doesn't allow, in order."""
+        """Find every word of a text that the list doesn't allow.
+
+        Words are cut as in `Prose`, so a sign between words that the list doesn't allow is not
+        reported.
+
+        Args:
+            text: The text to check.
+
+        Returns:
+            The unlisted words with their places, in order.
+
+        Raises:
+            ArgumentError: The text holds half of a surrogate pair.
+        """
         unlisted = [(start, end) for start, end, is_listed in self._judged(text) if not is_listed]
         return found_in(text, unlisted)
 
     def coverage(self, text: str) -> float:
-        """The share of the words of `text` that the list allows: 1 if it has no words."""
+        """Measure how much of a text the list allows.
+
+        Args:
+            text: The text to check.
+
+        Returns:
+            The share of its words that are allowed, from 0 to 1. A text with no words gives 1.
+
+        Raises:
+            ArgumentError: The text holds half of a surrogate pair.
+        """
         verdicts = [is_listed for _, _, is_listed in self._judged(text)]
         return sum(verdicts) / len(verdicts) if verdicts else 1.0
 

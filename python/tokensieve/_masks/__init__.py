@@ -33,13 +33,20 @@ def allocate_bitmask(
 def allocate_bitmask(rows: int, vocab_size: int, *, library: str = "torch") -> Any:
     """Make a bitmask on the CPU that allows every token.
 
+    Token `t` is allowed if bit `t % 32` of the integer at `t // 32` is set. xgrammar, llguidance
+    and vLLM use the same layout.
+
     Args:
         rows: How many sequences it serves.
         vocab_size: How many tokens each row covers.
-        library: `"torch"` gives a tensor, and `"numpy"` an array.
+        library: `"torch"` gives a tensor, and `"numpy"` gives an array without loading torch.
+
+    Returns:
+        (Tensor | ndarray): 32-bit integers of the shape `[rows, ceil(vocab_size / 32)]`.
 
     Raises:
         ArgumentError: A size is out of range, or the library is unknown.
+        MissingExtraError: A tensor is asked for, and torch is not installed.
     """
     shape = integer(rows, "rows"), (integer(vocab_size, "vocab_size", least=1) + 31) // 32
     if instance(library, str, "library") not in _LIBRARIES:
@@ -51,9 +58,16 @@ def allocate_bitmask(rows: int, vocab_size: int, *, library: str = "torch") -> A
 def apply_bitmask(
     logits: torch.Tensor | NDArray[np.floating[Any]], bitmask: torch.Tensor | NDArray[np.int32]
 ) -> None:
-    """Set each forbidden logit to minus infinity, in place.
+    """Set the logit of each forbidden token to minus infinity, in place.
 
-    A bitmask of one row serves every row. Logits past the bitmask's end are forbidden.
+    Args:
+        logits (Tensor | ndarray): One row of logits or several, of any float type, layout and
+            device. Those past the bitmask's end are forbidden.
+        bitmask (Tensor | ndarray): A row for each row of logits, or one row that serves them all.
+
+    Raises:
+        ArgumentError: The shapes don't fit, or the logits can't be written in place.
+        ArgumentTypeError: The logits are not floats, or the bitmask is not `int32`.
     """
     kind: type = type(logits)
     _apply_for(kind)(logits, bitmask)

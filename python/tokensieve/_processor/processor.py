@@ -19,25 +19,29 @@ from .settings import Settings
 
 
 class LogitsProcessor(transformers.LogitsProcessor):
-    """Keeps what `generate()` writes within a constraint.
+    """Keeps what transformers' `generate()` writes within a constraint.
 
-    One object serves any number of calls, in any decoding mode.
+    Pass it as `logits_processor=[processor]`. One object serves any number of calls, in any
+    decoding mode and from several threads. It only masks, so for prose `Sampler` reads better.
 
     Args:
-        constraint: One constraint, or a list with one for each prompt. With `rules`, it may be
-            None.
+        constraint: One constraint, or a list with one for each prompt of the batch. With `rules`,
+            it may be None.
         tokenizer: The model's tokenizer.
-        max_new_tokens: A budget: each text is complete within this many tokens.
-        eos_token_ids: The ids that end a text. By default those of the `generate()` call, else the
-            tokenizer's.
-        rules: Functions `rule(text, finished) -> bool`.
-        max_candidates: How many of a row's best tokens the rules are asked about at one step, at
-            most.
+        max_new_tokens: A budget, so that each text is complete within this many tokens. If the
+            `generate()` call has a lower limit, that is the budget. Without one, a text may be cut
+            off.
+        eos_token_ids: The ids that end a text. By default they are those of the `generate()` call,
+            or else the tokenizer's.
+        rules (Iterable[Callable]): Functions `rule(text, finished) -> bool`. Each gets the text
+            that a token would make, and whether it would end there, and returns False to forbid the
+            token.
+        max_candidates: The most tokens of one row that the rules are asked about at one step.
 
     Raises:
         BudgetError: No complete text fits `max_new_tokens`.
+        ConstraintError: The tokenizer can spell no text of the constraint.
         VocabularyError: The tokenizer can't be read exactly.
-        DeadEndError: While generating, the rules refused every way on.
     """
 
     supports_continuous_batching = False
@@ -70,10 +74,16 @@ class LogitsProcessor(transformers.LogitsProcessor):
         self.reset()
 
     def reset(self, *, prompt_length: int | None = None) -> None:
-        """Make the next call begin a generation. `generate()` never needs this.
+        """Make the next call begin a new generation.
 
-        With `prompt_length`, the next generation's text starts after that many ids of each row,
-        and the ids past them count as written: this resumes a text that was cut off.
+        `generate()` needs this only to resume a text that was cut off.
+
+        Args:
+            prompt_length: How many ids of each row are the prompt. The ids past them count as text
+                that is already written. By default all are the prompt.
+
+        Raises:
+            ArgumentError: `prompt_length` is negative.
         """
         given = None if prompt_length is None else integer(prompt_length, "prompt_length")
         self._next_prompt_length = given
@@ -81,7 +91,22 @@ class LogitsProcessor(transformers.LogitsProcessor):
         self._knows_prompt_length = False
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.FloatTensor:
-        """New scores, with minus infinity for each token that may not come next."""
+        """Mask the scores of one step. `generate()` calls this, and a loop of your own may.
+
+        Args:
+            input_ids: The prompt and the tokens so far, of the shape `[rows, length]`.
+            scores: The logits for the next token, of the shape `[rows, width]`.
+
+        Returns:
+            New scores, with minus infinity for each token that may not come next.
+
+        Raises:
+            DeadEndError: The rules refused every way on.
+            BudgetError: The `generate()` call has a lower limit than the processor's budget, and no
+                complete text fits it.
+            ArgumentError: The shapes are wrong, or the decoding mode is not supported.
+            LimitError: A mask would pass the limit on work.
+        """
         ids, width = _checked_ids(input_ids, scores), scores.shape[1]
         if len(ids) == 0:
             return scores.clone()  # type: ignore[return-value]

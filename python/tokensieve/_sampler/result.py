@@ -11,13 +11,19 @@ from .arrays import Array
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """A generated text, and how it came about."""
+    """A text that the sampler wrote, and how it came about.
+
+    Attributes:
+        trace: What was chosen at each step, what was taken back, and why.
+        scores: With `output_scores=True`, the processed logits that each token was drawn from, and
+            otherwise None. They are tensors, or numpy arrays on llama.cpp.
+        score: From `beam_search`, the text's log-probability divided by `length ** length_penalty`,
+            and otherwise None.
+    """
 
     trace: Trace
     scores: tuple[Array, ...] | None = None
-    """With `output_scores=True`, the processed logits that each token was drawn from."""
     score: float | None = None
-    """From `beam_search`, the log-probability over `length ** length_penalty`."""
 
     @property
     def text(self) -> str:
@@ -34,9 +40,10 @@ class Result:
 
     @property
     def finish_reason(self) -> FinishReason:
-        """`"stop"` after an end token, `"length"` at the token limit.
+        """Why the text ended.
 
-        A stop string gives `"stop"` too. A row of a batch that found no way on has `"refused"`.
+        It is `"stop"` after an end token or a stop string, `"length"` at `max_new_tokens`, and
+        `"refused"` for a row of a batch that found no way on.
         """
         return self.trace.finish_reason
 
@@ -47,12 +54,15 @@ class Result:
 
     @property
     def backtracks(self) -> int:
-        """How many steps back were taken."""
+        """How many steps back were taken, counting each token that a rule refused."""
         return len(self.trace.backtracks)
 
     @property
     def was_hurried(self) -> bool:
-        """Whether the budget ruled out the model's first choice, so the text may be cut short."""
+        """Whether the budget ever ruled out the likeliest token that the constraint allowed.
+
+        Such a text is valid, but may have been cut short. Raise `max_new_tokens` to give it room.
+        """
         return any(step.was_hurried for step in self.trace.steps)
 
     def __repr__(self) -> str:
@@ -66,11 +76,17 @@ class Result:
 
 
 class Stream(Iterator[str]):
-    """Pieces of text that can no longer be undone."""
+    """An iterator over the pieces of a text, as `Sampler.stream` returns it.
+
+    A piece is never taken back, and never holds half of a character.
+
+    Attributes:
+        result (Result | None): The whole result once the last piece has been read, and None until
+            then.
+    """
 
     def __init__(self, steps: Generator[Step, None, Result | None]) -> None:
         self.result: Result | None = None
-        """The whole result, once the last piece has been read."""
         self._steps = self._keep_result(steps)
 
     def _keep_result(
@@ -90,12 +106,19 @@ class Stream(Iterator[str]):
 
 
 class AsyncStream(AsyncIterator[str]):
-    """A `Stream` for asyncio. The model runs in a thread, and only while a piece is awaited."""
+    """A `Stream` for `async for`, as `Sampler.astream` returns it.
+
+    The model runs in a thread, and only while a piece is awaited. Cancelling the reader stops it,
+    as `aclose` does.
+
+    Attributes:
+        result (Result | None): The whole result once the last piece has been read, and None until
+            then.
+    """
 
     def __init__(self, begin: Callable[[threading.Event], Stream]) -> None:
-        """`begin` makes the stream, which must stop once the event is set."""
+        # `begin` makes the stream, which must stop once the event is set.
         self.result: Result | None = None
-        """The whole result, once the last piece has been read."""
         self._is_closed = threading.Event()
         self._pieces = self._read(begin)
 

@@ -33,17 +33,22 @@ _T = TypeVar("_T")
 
 
 class Sampler:
-    """Generates under a constraint, and steps back where a mask alone would garble the text.
+    """Generates text under a constraint, and steps back where a mask alone would garble it.
 
-    A sampler keeps nothing between calls.
+    `from_pretrained` loads a model by name. A sampler keeps nothing between calls.
 
     Args:
-        model: A transformers causal language model, or any object with a method
-            `next_logits(token_ids)` that gives one logit for each id of the tokenizer.
-        tokenizer: The model's tokenizer.
+        model: A causal language model of transformers, which runs on its own device. Any object
+            with a method `next_logits(token_ids)` serves too. That gets the prompt and the tokens
+            so far, and returns one logit for each id of the tokenizer.
+        tokenizer: The model's tokenizer, from transformers.
+
+    Attributes:
+        model (Any): The model.
+        tokenizer (Any): Its tokenizer.
 
     Raises:
-        ModelError: The model is of a kind that the sampler can't drive.
+        ModelError: The model is an encoder-decoder. Use `LogitsProcessor` with those.
     """
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
@@ -64,14 +69,21 @@ class Sampler:
         device: "str | torch.device | None" = None,
         **model_options: Any,
     ) -> Self:
-        """Load a model or a PEFT adapter. Other keywords go to transformers' `from_pretrained`.
+        """Load a model of transformers, or a PEFT adapter, with its tokenizer.
 
         Args:
             name: A name on the Hugging Face Hub, or a folder.
-            device: Where it runs. By default that is a GPU, if there is one.
+            device: Where the model runs. By default that is a GPU, if there is one.
+            **model_options: Passed to transformers' `from_pretrained`. Unless they give a `dtype`,
+                a model on the CPU is loaded in float32.
+
+        Returns:
+            A sampler over that model.
 
         Raises:
             ModelError: The model can't be loaded.
+            ArgumentError: The device can't be used, or is given together with a `device_map`.
+            MissingExtraError: torch or transformers is not installed.
         """
         with needing("a model of transformers"):
             from .loading import load
@@ -79,7 +91,20 @@ class Sampler:
 
     @classmethod
     def from_llama_cpp(cls, llm: Any) -> Self:
-        """A sampler over a `llama_cpp.Llama`. It needs no torch: its scores are numpy arrays."""
+        """Make a sampler that runs on llama.cpp, and needs no torch.
+
+        The tokenizer, the chat template and the end tokens are those of the GGUF file. Scores are
+        numpy arrays, in results and in the functions that you pass as options.
+
+        Args:
+            llm: A `llama_cpp.Llama`. Its `n_ctx` must hold the prompt and `max_new_tokens`.
+
+        Returns:
+            A sampler over that model.
+
+        Raises:
+            ModelError: The model is closed, is not causal, or was loaded without its weights.
+        """
         return cls(llm, LlamaTokenizer(llm))
 
     def generate(
@@ -90,33 +115,93 @@ class Sampler:
     ) -> Result:
         """Write one text.
 
-        `do_sample` (True), `temperature` (0.7), `top_k`, `top_p`, `min_p`, `repetition_penalty`,
-        `no_repeat_ngram_size`, `max_new_tokens` (256), `min_new_tokens`, `stop_strings`,
-        `eos_token_id`, `bad_words_ids`, `prefix_allowed_tokens_fn`, `logits_processor` and
-        `output_scores` mean what they do in transformers. The other options are:
-
-        - `seed`: the same seed gives the same text.
-        - `chat` (True): a string becomes a user message where there is a chat template.
-        - `tools`, `template_options`: passed to the chat template.
-        - `jump` (False): feed text that the constraint fixes in one pass.
-        - `budget` (True): steer so that the text is complete within `max_new_tokens`.
-        - `backtrack` (True): step back where less than `min_mass` (0.3) of the model's
-          probability is allowed, by up to `window` (8) tokens and up to `max_retries` (32) times
-          for each furthest position.
-        - `drafts`: write each sentence so many ways at once, and keep the best. It is 8 where
-          the constraint holds a `Require` or a `Prose`, and otherwise 0, which turns it off.
-        - `rules`: functions `rule(text, finished) -> bool`, asked about each drawn token.
-        - `on_dead_end`: where they leave no way on, `"raise"` raises `Refused`, and `"relax"`
-          takes the model's token and marks it as a violation.
+        The options from `max_new_tokens` to `output_scores` have the names and meanings of those in
+        transformers. Where a default is "the model's", it comes from the model's
+        `generation_config`. No other field of that is applied. An option that is None gets its
+        default.
 
         Args:
-            prompt: A string, a list of chat messages, or a list of token ids.
-            constraint: What the new text must satisfy.
+            prompt (str | list): A string, a list of chat messages, or a list of token ids.
+            constraint: What the new text must satisfy. It doesn't see the prompt, so a word that is
+                begun there doesn't count.
+            **options (Any): Any of the keywords below.
+
+        Keyword Args:
+            max_new_tokens (int): The most tokens in the text, by default 256. Tokens that were
+                taken back don't count.
+            min_new_tokens (int): The fewest tokens before the text may end, by default 0. If all
+                the constraint's texts are shorter, the call raises `Refused`.
+            stop_strings (str | list[str]): Strings that end the text, if it is complete there. They
+                are sought only in the new text, and the token that finishes one stays in it.
+            do_sample (bool): Whether to draw each token at random, which is the default. With
+                `False` or `temperature=0`, the likeliest allowed token is taken.
+            temperature (float): Higher values make unlikely tokens likelier. The default is the
+                model's, or else 0.7.
+            top_k (int): Draw from only so many of the likeliest allowed tokens. The default is the
+                model's, or else off.
+            top_p (float): Draw from only the likeliest allowed tokens that sum to this probability.
+                The default is the model's, or else off.
+            min_p (float): Drop tokens that have less than this share of the best allowed token's
+                probability. The default is the model's, or else off.
+            repetition_penalty (float): Above 1, it discourages tokens that have occurred. It
+                applies before the mask. The default is the model's, or else off.
+            no_repeat_ngram_size (int): Never write a run of so many tokens twice, counting the
+                prompt. It applies before the mask, and is off by default.
+            bad_words_ids (list[list[int]]): Runs of tokens that may not occur. It applies before
+                the mask. The default is the model's, or else none.
+            prefix_allowed_tokens_fn (Callable): A function `(batch_id, input_ids)` that lists the
+                ids that may come next. An empty list is a dead end, and not an error.
+            logits_processor (list[Callable]): Functions `(input_ids, scores)` that return new
+                scores, before the temperature and the mask. Each is called with one row, on texts
+                that go back and forth, so it must keep no state.
+            eos_token_id (int | list[int]): The end tokens, by default those of the model and of the
+                tokenizer.
+            output_scores (bool): Whether to keep each step's logits in `Result.scores`. It is off
+                by default.
+            seed (int): The same seed gives the same text on the same device. Without one, a model
+                of transformers draws from torch's global generator.
+            chat (bool): By default a string becomes a user's message, if the tokenizer has a chat
+                template. With `False`, the model continues it as plain text.
+            tools (list): Tools to show to the chat template. A `Tools` constraint shows its own.
+            template_options (dict): More keywords for the chat template, such as
+                `{"enable_thinking": False}`. This and `tools` are errors if the prompt uses no
+                template.
+            budget (bool): By default the text is steered to be complete within `max_new_tokens`,
+                with brackets closed and required phrases present. With `False` it may be cut off,
+                and `Result.is_complete` says so.
+            backtrack (bool): Whether to step back where the mask allows little of what the model
+                wants, which is the default. `False` gives the mask alone.
+            min_mass (float): Step back where the allowed tokens have less than this share of the
+                model's probability, by default 0.3.
+            window (int): The most tokens that such a step goes back, by default 8. `stream` lags by
+                as many.
+            max_retries (int): How many such steps are tried without getting further, by default 32.
+                After them the mask alone decides. Rules may refuse four times as many tokens.
+            drafts (int): How many versions of each sentence to write, of which the best is kept.
+                The default is 8 if the constraint holds a `Require` or a `Prose`, and otherwise 0,
+                which turns drafts off.
+            jump (bool): Whether to feed text that the constraint fixes, such as the rest of a JSON
+                key, in one pass. It is off by default.
+            rules (list[Callable]): Functions `rule(text, finished) -> bool`, which are asked about
+                each token that is drawn. `text` may end in the middle of a word, so return False
+                only if nothing can mend it. `finished` says whether it would end there.
+            on_dead_end (str): What to do if the rules leave no way on. `"raise"`, the default,
+                raises `Refused`. `"relax"` takes the refused token that the model liked best, and
+                marks it as a violation. The constraint always holds.
+
+        Returns:
+            The text, with its trace.
 
         Raises:
-            BudgetError: No complete text fits `max_new_tokens`.
-            Refused: The rules left no way on.
-            ArgumentError: An option has a wrong value.
+            BudgetError: No complete text fits `max_new_tokens`. The model has not run yet.
+            Refused: The rules or the options left no way on.
+            ArgumentError: The prompt is malformed or too long for the model, or an option has a
+                wrong value.
+            ArgumentTypeError: An option is unknown, or has the wrong type.
+            ConstraintError: The tokenizer can spell no text of the constraint.
+            VocabularyError: The tokenizer can't be read exactly.
+            LimitError: A mask would pass the limit on work.
+            ModelError: The model gave NaN.
         """
         task = self._task(prompt, constraint, options, SamplingOptions)
         return self._driver([search_for(Writer(task)).result()], [task.settings]).results()[0]
@@ -131,7 +216,22 @@ class Sampler:
         progress: bool = False,
         **options: Unpack[SamplingOptions],
     ) -> list[Result]:
-        """Write independent texts from one prefill. The options are those of `generate_batch`."""
+        """Write several independent texts for one prompt, which the model reads only once.
+
+        Args:
+            prompt (str | list): As in `generate`.
+            constraint: What each text must satisfy.
+            num_return_sequences: How many texts to write.
+            batch_size: As in `generate_batch`.
+            progress: Whether to draw a progress bar on standard error.
+            **options (Any): The options of `generate`.
+
+        Returns:
+            A result for each text.
+
+        Raises:
+            TokensieveError: As `generate` does. If any text finds no way on, that is `Refused`.
+        """
         count = checked("num_return_sequences", num_return_sequences)
         task = self._task(prompt, constraint, options, SamplingOptions)
         searches = (search_for(Writer(task, number)).result() for number in range(count))
@@ -147,11 +247,26 @@ class Sampler:
         progress: bool = False,
         **options: Unpack[SamplingOptions],
     ) -> list[Result]:
-        """Write a text for each prompt, under one constraint or one for each.
+        """Write a text for each of several prompts, in shared forward passes.
 
-        Up to `batch_size` texts share each forward pass, and `progress=True` draws a bar. The
-        other options are those of `generate`. A row that finds no way on does not raise: its
-        `finish_reason` is `"refused"`, and its `trace.refusal` says why.
+        A row that finds no way on does not raise, so the others are kept. Its `finish_reason` is
+        `"refused"`, and its `trace.refusal` says why.
+
+        Args:
+            prompts (Iterable): The prompts, each as in `generate`.
+            constraint: One constraint for all the texts, or a list with one for each prompt.
+            batch_size: How many texts are written at once, which bounds memory. The default is 32,
+                divided by `drafts` where those are on.
+            progress: Whether to draw a progress bar on standard error.
+            **options (Any): The options of `generate`. With a `seed`, each row has a random
+                generator of its own, which depends on its place and not on `batch_size`.
+
+        Returns:
+            A result for each prompt, in order.
+
+        Raises:
+            TokensieveError: As `generate` does, except for `Refused`. A bad prompt or too small a
+                budget raises before the model runs, and the message names the row.
         """
         settings_from(options, SamplingOptions, None)  # A bad option is no row's fault.
         tasks = []
@@ -167,7 +282,19 @@ class Sampler:
         constraint: Constraint | None = None,
         **options: Unpack[SamplingOptions],
     ) -> Stream:
-        """Yield the text in pieces that can't be undone. The options are those of `generate`."""
+        """Write one text, and give it in pieces as soon as they can't be taken back.
+
+        Args:
+            prompt (str | list): As in `generate`.
+            constraint: What the new text must satisfy.
+            **options (Any): The options of `generate`.
+
+        Returns:
+            An iterator over the pieces. Its `result` is set after the last one.
+
+        Raises:
+            TokensieveError: As `generate` does, either here or while the pieces are read.
+        """
         return self._stream(prompt, constraint, options, threading.Event())
 
     def astream(
@@ -176,7 +303,21 @@ class Sampler:
         constraint: Constraint | None = None,
         **options: Unpack[SamplingOptions],
     ) -> AsyncStream:
-        """`stream` for asyncio. It never blocks the loop, and cancelling its reader stops it."""
+        """Do as `stream` does for asyncio, without blocking the event loop.
+
+        Args:
+            prompt (str | list): As in `generate`.
+            constraint: What the new text must satisfy.
+            **options (Any): The options of `generate`.
+
+        Returns:
+            An iterator for `async for`. Cancelling its reader stops the model after the current
+            pass.
+
+        Raises:
+            TokensieveError: As `generate` does, but only while the pieces are read. A bad argument
+                raises at the first one.
+        """
         return AsyncStream(functools.partial(self._stream, prompt, constraint, options))
 
     def choose(
@@ -188,9 +329,26 @@ class Sampler:
         eos_token_id: int | Sequence[int] | None = None,
         batch_size: int | None = None,
     ) -> dict[str, float]:
-        """Each label's probability as the whole answer: its own tokens, and then an end token.
+        """Find how likely the model is to give each of some labels as its whole answer.
 
-        The probabilities sum to 1. No temperature or penalty applies.
+        A label's weight is the probability of its tokens and then an end token, so it gains nothing
+        by being the start of another label. No temperature or penalty applies.
+
+        Args:
+            prompt (str | list): As in `generate`.
+            labels: The answers, spelt as the model would write them. After plain text, that usually
+                means with a leading space.
+            chat: As in `generate`.
+            eos_token_id: As in `generate`.
+            batch_size: How many labels share a forward pass, by default 32.
+
+        Returns:
+            The probability of each label, in the order given. They sum to 1.
+
+        Raises:
+            ArgumentError: There are no labels, one is empty or can't be spelt in tokens, or the
+                prompt is malformed.
+            ModelError: The model has no end token, or gives no label any probability.
         """
         listed = choosing.checked_labels(labels)
         options = {"chat": chat, "eos_token_id": eos_token_id, "max_new_tokens": 0}
@@ -207,11 +365,30 @@ class Sampler:
         constraint: Constraint | None = None,
         **options: Unpack[BeamOptions],
     ) -> list[Result]:
-        """Find up to `num_beams` (4) different texts, best first.
+        """Search for the likeliest texts with several beams.
 
-        `num_beam_groups`, `diversity_penalty`, `length_penalty` and `num_return_sequences` mean
-        what they do in transformers 4. The other options are those of `generate`, less those for
-        stepping back and drafts; `do_sample` is off unless given.
+        Args:
+            prompt (str | list): As in `generate`.
+            constraint: What each text must satisfy.
+            **options (Any): The keywords below, and the options of `generate`, with `do_sample` off
+                by default. Beams never step back, so `backtrack`, `min_mass`, `window`, `drafts`,
+                `jump` and `on_dead_end` are not taken.
+
+        Keyword Args:
+            num_beams (int): How many texts are followed at once, by default 4.
+            num_return_sequences (int): The most results to return, by default `num_beams`.
+            length_penalty (float): A text's log-probability is divided by its length to this power,
+                by default 1. Higher values favour longer texts.
+            num_beam_groups (int): Divides the beams into so many equal groups, which avoid each
+                other's tokens, as in transformers 4. The default is 1.
+            diversity_penalty (float): How strongly the groups do so, by default 0. Set it above 0
+                if there are several.
+
+        Returns:
+            Results with different texts, best first. Each has a `score`.
+
+        Raises:
+            TokensieveError: As `generate` does.
         """
         chosen = {**options, "do_sample": options.get("do_sample") or False}
         search = BeamSearch(Writer(self._task(prompt, constraint, chosen, BeamOptions))).results()

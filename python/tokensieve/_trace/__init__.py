@@ -29,7 +29,15 @@ FinishReason = Literal["stop", "length", "refused"]
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """One token that could have come next, with its probability before and after the mask."""
+    """One token that could have come next at a step.
+
+    Attributes:
+        token_id: The token's id.
+        text: Its text.
+        before: Its probability before the mask.
+        after: Its probability after the mask, the rules' refusals and any steps back. Top-k, top-p
+            and min-p are not applied to it.
+    """
 
     token_id: int
     text: str
@@ -39,58 +47,93 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One token of the final text."""
+    """One token of the final text.
+
+    Attributes:
+        token_id: The token's id.
+        text: The whole characters that it adds. An end token adds none.
+        kind (str): `"fixed"` if `jump` fed it, `"violation"` if a rule was relaxed for it,
+            `"replacement"` if the model's likeliest token was ruled out or its first draw was taken
+            back, and otherwise `"own"`.
+        allowed_mass: The share of the model's probability that the mask, the budget and the rules
+            allowed.
+        by_budget: Whether little was allowed here only because the text had to end in time.
+        candidates: The likeliest tokens at this step.
+        was_hurried: Whether the budget ruled out the likeliest of the tokens that the constraint
+            allows.
+    """
 
     token_id: int
     text: str
-    """The whole characters that this token adds; empty for an end token."""
     kind: StepKind
     allowed_mass: float
-    """The share of the model's probability that the mask, the budget and the rules let by."""
     by_budget: bool
-    """Little was allowed here only because the text had to end in time."""
     candidates: tuple[Candidate, ...]
     was_hurried: bool = False
-    """The budget ruled out the likeliest of the tokens that the constraint allows."""
 
 
 @dataclass(frozen=True, slots=True)
 class Backtrack:
-    """One step back."""
+    """One step back.
+
+    Attributes:
+        position: How many tokens were kept.
+        context: The end of the text that was kept.
+        abandoned: The text that was taken back.
+        reason (str): `"low_mass"` if the mask allowed too little of the model's probability,
+            `"rule"` if a rule refused a token, or `"dead_end"` if no token was left.
+        allowed_mass: The share of the model's probability that was allowed at the place that was
+            left.
+        replacement: The word that stood there in the end, which may be the abandoned one again.
+        on_final_path: False if the context was itself taken back later.
+    """
 
     position: int
-    """How many tokens were kept."""
     context: str
-    """The end of the text that was kept."""
     abandoned: str
     reason: Reason
     allowed_mass: float
-    """The allowed mass at the place that was left."""
     replacement: str
-    """The word that stood there in the end, which may be the abandoned one again."""
     on_final_path: bool
-    """False if the context was itself abandoned later."""
 
 
 @dataclass(frozen=True, slots=True)
 class Draft:
-    """One wording of a sentence that was weighed against others."""
+    """One version of a sentence, which the sampler weighed against others.
+
+    Attributes:
+        position: How many tokens stand before it.
+        text: Its wording.
+        is_kept: Whether the sampler chose it.
+        surprise: The model's mean negative log-probability for its tokens.
+        required: The required phrases that it brings in.
+        faults: What counted against it, in words.
+    """
 
     position: int
-    """How many tokens stand before it."""
     text: str
     is_kept: bool
     surprise: float
-    """The model's mean negative log-probability for its tokens."""
     required: tuple[str, ...]
-    """The required phrases that it brings in."""
     faults: tuple[str, ...]
-    """What counted against it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Totals:
-    """The work that a generation took. Forward passes include the prefill."""
+    """The work that one text took.
+
+    In a batch, each text counts every pass that it took part in, so the totals overlap.
+
+    Attributes:
+        prompt_tokens: The length of the prompt.
+        forward_passes: How many times the model ran, the pass over the prompt included.
+        rule_calls: How many times rules were asked.
+        prefill_seconds: The model's time on the prompt.
+        decode_seconds: The model's time on all later passes.
+        mask_seconds: The time spent on masks.
+        compile_seconds: The time spent setting the constraint up for the vocabulary.
+        rule_seconds: The time spent in rules.
+    """
 
     prompt_tokens: int
     forward_passes: int
@@ -104,7 +147,21 @@ class Totals:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Trace:
-    """What the sampler chose at each step, what it took back, and why."""
+    """The record of what the sampler chose at each step, what it took back, and why.
+
+    Get one from `Result.trace` or `Refused.trace`. A notebook shows it as `to_html` does.
+
+    Attributes:
+        prompt: The prompt, as text.
+        model: The model's name.
+        finish_reason (str): `"stop"`, `"length"` or `"refused"`, as in `Result`.
+        is_complete: Whether the text satisfies the constraint and the rules.
+        steps: A record of each token of the final text.
+        backtracks: A record of each step back.
+        totals: The passes and the time that the text took.
+        drafts: The versions of each sentence, best first, if the sampler wrote drafts.
+        refusal: Why the text was refused. It is empty otherwise.
+    """
 
     prompt: str
     model: str
@@ -114,30 +171,36 @@ class Trace:
     backtracks: tuple[Backtrack, ...]
     totals: Totals
     drafts: tuple[Draft, ...] = ()
-    """Under steering, the wordings of each sentence, best first."""
     refusal: str = ""
-    """Why the text was refused, if it was."""
 
     @property
     def text(self) -> str:
+        """The generated text."""
         return "".join(step.text for step in self.steps)
 
     @property
     def forced_steps(self) -> int:
-        """How many tokens were chosen where the allowed mass was under 0.05."""
+        """How many steps were forced: the allowed tokens had under 5% of the probability."""
         return sum(step.allowed_mass < FORCED_MASS for step in self.steps)
 
     def to_json(self) -> str:
-        """Return the trace as JSON text, with the version of its format."""
+        """Write the trace as JSON, in a versioned format that later releases will read.
+
+        Returns:
+            The JSON text.
+        """
         fields = {"format": _FORMAT, "version": _VERSION, **_written(self)}
         return json.dumps(fields, allow_nan=False, default=_written)
 
     @classmethod
     def from_json(cls, source: str | bytes) -> Trace:
-        """Read what `to_json` gave.
+        """Read a trace from the JSON that `to_json` gave.
 
         Args:
             source: The JSON text.
+
+        Returns:
+            The trace.
 
         Raises:
             TraceError: It is malformed, or of a later version.
@@ -157,19 +220,41 @@ class Trace:
         return trace
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the trace as JSON."""
+        """Write the trace to a JSON file, which `load` and `tokensieve report` read.
+
+        Args:
+            path: The file to write. One that exists is replaced.
+
+        Raises:
+            OSError: The file can't be written.
+        """
         Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Trace:
-        """Read what `save` wrote, in this release or an earlier one."""
+        """Read a trace that `save` wrote, in this release or an earlier one.
+
+        Args:
+            path: The file to read.
+
+        Returns:
+            The trace.
+
+        Raises:
+            TraceError: It is malformed, or of a later version.
+            OSError: The file is missing or can't be read.
+        """
         try:
             return cls.from_json(Path(path).read_bytes())
         except TraceError as error:
             raise TraceError(f"{path}: {error}") from None
 
     def to_html(self) -> str:
-        """One self-contained page that shows the decisions."""
+        """Show the decisions as a web page, with the abandoned words struck out.
+
+        Returns:
+            The HTML of one page, which has no script and loads nothing.
+        """
         from .page import page
 
         return page(self)

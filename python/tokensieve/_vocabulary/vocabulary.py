@@ -21,14 +21,16 @@ _KEPT = 8
 
 
 class Vocabulary:
-    """A tokenizer's tokens as bytes, with the caches of every constraint that is used on them.
+    """All the tokens of a tokenizer as bytes, with the cached masks of the constraints on them.
 
-    End tokens and special tokens are never text.
+    `from_tokenizer` is the usual way to get one. The constructor is for tokens that you list
+    yourself. End tokens and special tokens are never text.
 
     Args:
-        tokens: The bytes of each id, or None where it is not text.
-        eos_token_ids: The ids that end a text.
-        special_tokens: Names ids, for markers and for a grammar's token terminals.
+        tokens: The bytes of each id, or None for an id that is not text.
+        eos_token_ids: The id that ends a text, or several.
+        special_tokens: The id of each special token by its name, so that markers and a grammar's
+            token terminals can refer to it.
 
     Raises:
         VocabularyError: The vocabulary is malformed or too large.
@@ -65,15 +67,19 @@ class Vocabulary:
         size: int | None = None,
         eos_token_ids: int | Iterable[int] | None = None,
     ) -> Self:
-        """Read a tokenizer. Asking again returns the same object.
+        """Read the vocabulary of a tokenizer.
 
         Args:
-            tokenizer: One of transformers, tokenizers, tiktoken or mistral-common.
-            size: The width of the model's logits, where that is not the tokenizer's.
+            tokenizer: A tokenizer of transformers, tokenizers, tiktoken or mistral-common, or a
+                `llama_cpp.Llama`.
+            size: The width of the model's logits, where that is not the tokenizer's size.
             eos_token_ids: The model's end tokens, where they are not the tokenizer's.
 
+        Returns:
+            The vocabulary. Asking again returns the same object, with its caches.
+
         Raises:
-            VocabularyError: The tokenizer can't be read exactly.
+            VocabularyError: The tokenizer can't be read exactly, as WordPiece can't.
         """
         reading = reading_of(tokenizer)
         size = len(reading.table) if size is None else integer(size, "size")
@@ -104,17 +110,32 @@ class Vocabulary:
         return tuple(self._native.end_tokens)
 
     def token_bytes(self, token: SupportsIndex, *, first: bool = False) -> bytes | None:
-        """The bytes that `token` adds to a text, or None if it is not text.
+        """Look up the text of a token.
 
-        With `first`, the bytes that it begins a text with: SentencePiece drops a space there.
+        Args:
+            token (int): The token's id.
+            first: Whether the token begins the text. SentencePiece drops a leading space there.
+
+        Returns:
+            The bytes that the token adds to a text, or None if it is not text.
+
+        Raises:
+            ArgumentError: The id is out of range.
         """
         return self._native.token_bytes(token, bool(first))
 
     def prepare(self, constraint: Constraint, *, seconds: float = 1.0) -> None:
-        """Compute ahead the masks of `constraint` that would be slow. It changes no mask.
+        """Compute a constraint's slow masks ahead of time. This changes no mask.
 
-        It stops after about `seconds`, or short of the cache budget. Other threads run meanwhile,
-        and so may matchers. What it computes is kept for as long as `constraint` is.
+        Other threads run meanwhile, and so may matchers. The work stops short of the cache budget,
+        and its results are kept for as long as the constraint is.
+
+        Args:
+            constraint: The constraint that is about to be used.
+            seconds: Roughly the longest time to spend.
+
+        Raises:
+            ArgumentError: `seconds` is negative.
         """
         native = getattr(constraint, "_native", None)
         if not isinstance(native, _core.Constraint):
@@ -125,7 +146,7 @@ class Vocabulary:
 
     @property
     def cache_bytes(self) -> int:
-        """Roughly the memory that states and masks hold now."""
+        """Roughly how many bytes the cached states and masks hold now."""
         return self._native.cache_bytes
 
     @property
@@ -135,6 +156,10 @@ class Vocabulary:
 
     @cache_budget.setter
     def cache_budget(self, budget: int) -> None:
+        """The size in bytes past which the caches are dropped, to be rebuilt as needed.
+
+        It is 256 MiB until you assign to it.
+        """
         self._native.set_cache_budget(integer(budget, "cache_budget", most=2**63))
 
     def __repr__(self) -> str:

@@ -19,15 +19,26 @@ _log = logging.getLogger("tokensieve.llama_cpp")
 
 
 class LogitsProcessor:
-    """Keeps what a `llama_cpp.Llama` writes within a constraint, in any number of calls.
+    """Keeps what a `llama_cpp.Llama` writes within a constraint.
+
+    Pass it as `logits_processor=[processor]`, last in the list. One object serves any number of
+    completions, chats and streams.
 
     Args:
         constraint: What each text must satisfy.
-        llm: The model that the processor will be passed to.
-        max_new_tokens: A budget: each text is complete within this many tokens.
+        llm: The `Llama` that the processor will be passed to.
+        max_new_tokens: A budget, so that each text is complete within this many tokens. Keep it no
+            larger than the call's `max_tokens`. Without one, a text may be cut off.
+
+    Attributes:
+        error (BaseException | None): What ended the latest text early, if anything did. llama.cpp
+            lets no error out of a processor, so after a fault the processor allows only an end
+            token, keeps the error here, and logs it to the logger `tokensieve.llama_cpp`.
 
     Raises:
         BudgetError: No complete text fits `max_new_tokens`.
+        ArgumentError: The model was loaded with a `draft_model`.
+        VocabularyError: The model's tokenizer can't be read exactly.
     """
 
     _holds_a_constraint = True  # By this the sampler knows to refuse it.
@@ -39,11 +50,22 @@ class LogitsProcessor:
         self._lexicon = Lexicon(llm, llm.n_vocab())
         self._follower = Follower(constraint, self._lexicon, max_new_tokens)
         self.error: BaseException | None = None
-        """What ended the latest text early, if anything did. llama.cpp lets no error through."""
         start_preparing([constraint], self._lexicon, busy_cores=llm.n_threads_batch)
 
     def __call__(self, input_ids: NDArray[Any], scores: NDArray[Any]) -> NDArray[np.float32]:
-        """New scores, with minus infinity for each token that may not come next."""
+        """Mask the scores of one step. llama-cpp-python calls this for each token.
+
+        Args:
+            input_ids: The prompt and the tokens so far, in one row.
+            scores: One logit for each token of the vocabulary.
+
+        Returns:
+            New scores, with minus infinity for each token that may not come next.
+
+        Raises:
+            ArgumentError: The shapes are wrong, or a forbidden token was taken. Within a
+                completion, `error` gets this instead.
+        """
         loop = running_call("llama_cpp", ("Llama.generate", "Llama.sample"))
         self.error = None
         try:

@@ -20,15 +20,20 @@ _LOOPS = ("generate_step", "speculative_generate_step", _BATCH_LOOP)
 
 
 class LogitsProcessor:
-    """Keeps what mlx-lm writes within a constraint, in any number of calls.
+    """Keeps what mlx-lm writes within a constraint.
+
+    Pass it as `logits_processors=[processor]`, last in the list. One object serves any number of
+    calls of `generate` and `stream_generate`, with or without a `draft_model`.
 
     Args:
         constraint: What each text must satisfy.
-        tokenizer: The one that `mlx_lm.load` gave.
-        max_new_tokens: A budget: each text is complete within this many tokens.
+        tokenizer: The tokenizer that `mlx_lm.load` gave.
+        max_new_tokens: A budget, so that each text is complete within this many tokens. Keep it no
+            larger than the call's `max_tokens`. Without one, a text may be cut off.
 
     Raises:
         BudgetError: No complete text fits `max_new_tokens`.
+        VocabularyError: The tokenizer can't be read exactly.
     """
 
     _holds_a_constraint = True  # By this the sampler knows to refuse it.
@@ -45,7 +50,20 @@ class LogitsProcessor:
         start_preparing([constraint], self._lexicon, busy_cores=1)
 
     def __call__(self, tokens: mx.array, logits: mx.array) -> mx.array:
-        """New logits, with minus infinity for each token that may not come next."""
+        """Mask the logits of one step. mlx-lm calls this for each token.
+
+        Args:
+            tokens: The tokens so far, in one row.
+            logits: The logits for the next token, of the shape `[1, width]`.
+
+        Returns:
+            New logits, with minus infinity for each token that may not come next.
+
+        Raises:
+            ArgumentError: The call comes from `batch_generate`, the shapes are wrong, or a
+                forbidden token was taken.
+            ConstraintError: The text must begin with spaces that mlx-lm would drop.
+        """
         loop = running_call("mlx_lm", _LOOPS)
         if loop is not None and loop.f_code.co_qualname == _BATCH_LOOP:
             raise ArgumentError(

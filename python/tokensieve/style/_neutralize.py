@@ -29,11 +29,36 @@ def neutralize(
     overwrite: bool = False,
     **options: Any,
 ) -> _runs.Summary:
-    """Rewrite the column `text` in the `neutral` style, and write the pairs reversed for `train`.
+    """Make pairs for `train` from styled texts alone, by rewriting each in a neutral style.
 
-    Each rewrite must hold its text's numbers and `names`, and with `guess_names` the words that
-    are capitalised within a sentence. Pairs less alike than `min_similarity`, the cosine of their
-    embeddings, are set aside. `options` are `Sampler.generate`'s.
+    The rewrite goes in the column `plain` and your text in `styled`, beside `similarity` and
+    `label`. Each rewrite must keep its text's numbers and names. A pair is set aside if its meaning
+    drifted, if a number changed, or if the rewrite is a copy or reached the token limit.
+
+    Args:
+        sampler: The model that writes. It must have a chat template.
+        texts (str | PathLike | Table | Iterable): Rows with the column `text`, or plain strings.
+        output: The file to write, whose name ends in `.jsonl`, `.csv` or `.tsv`.
+        constraint: What each rewrite must also satisfy.
+        neutral: The neutral style, in words, by default "plain, neutral English".
+        names: Names that a rewrite must keep, if its text has them.
+        guess_names: Whether words that are capitalised inside a sentence are names too. Turn it off
+            for German or Title Case.
+        min_similarity: The least cosine between the embeddings of a pair's texts, from -1 to 1.
+        embedder: The sentence-transformers model that measures how alike two texts are, as a name
+            or an object. The default, all-MiniLM-L6-v2, is for English.
+        overwrite: Whether to start again. By default, a run goes on with the output that it finds.
+        **options: The options of `Sampler.generate`, with the defaults of `Restyler.rewrite`.
+
+    Returns:
+        (Summary): Where the rows went, and how many were kept and set aside.
+
+    Raises:
+        DataError: A row is malformed, or the output is not one that these settings began.
+        FileError: The input file is missing or can't be read.
+        ArgumentError: `min_similarity` is out of range, or `output` can't be written.
+        ModelError: The model has no chat template, or the embedder can't be loaded.
+        MissingExtraError: The `style` extra is not installed.
     """
     neutral = _models.filled(neutral, "neutral")
     if not isinstance(min_similarity, numbers.Real) or not -1 <= float(min_similarity) <= 1:

@@ -31,9 +31,17 @@ _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 class ModelJudge:
-    """A model that picks the better text by `criterion`, such as "clearer for a child".
+    """A judge for `compare` and `optimize`, which asks a model to pick the better of two texts.
 
     Models favour a position, so it is asked in both orders, and must pick the same text twice.
+
+    Args:
+        sampler: The model that judges. It must have a chat template.
+        criterion: What makes a text better, in words, such as "clearer for a child".
+
+    Raises:
+        ArgumentError: The criterion is empty.
+        ModelError: The model has no chat template.
     """
 
     def __init__(self, sampler: "ts.Sampler", criterion: str) -> None:
@@ -41,6 +49,16 @@ class ModelJudge:
         self._criterion = _models.filled(criterion, "the criterion")
 
     def __call__(self, prompt: str, a: str, b: str) -> str | None:
+        """Judge two answers to one prompt.
+
+        Args:
+            prompt: What was asked.
+            a: One answer.
+            b: The other.
+
+        Returns:
+            `"a"` or `"b"`, or None if the two orders disagree.
+        """
         answers = self._ask(prompt, a, b) + self._ask(prompt, b, a)
         return {"AB": "a", "BA": "b"}.get(answers)
 
@@ -69,10 +87,30 @@ def propose(
     overwrite: bool = False,
     **options: Any,
 ) -> _runs.Summary:
-    """Write two candidates, `a` and `b`, for the column `prompt`.
+    """Write two candidate answers to each prompt, in the columns `prompt`, `a` and `b`.
 
-    With `paraphrase`, `b` answers the model's own rewording of the prompt, for more variety.
-    `options` are `Sampler.generate`'s.
+    A row is set aside if its candidates are the same, or if one is empty or not complete.
+
+    Args:
+        sampler: The model that writes. It must have a chat template.
+        prompts (str | PathLike | Table | Iterable): Rows with the column `prompt`, or plain
+            strings.
+        output: The file to write, whose name ends in `.jsonl`, `.csv` or `.tsv`.
+        constraint: What each candidate must satisfy.
+        paraphrase: Whether `b` answers the model's own rewording of the prompt, for more variety.
+            The rewording is kept in the column `paraphrase`.
+        overwrite: Whether to start again. By default, a run goes on with the output that it finds.
+        **options: The options of `Sampler.generate`.
+
+    Returns:
+        (Summary): Where the rows went, and how many were kept and set aside.
+
+    Raises:
+        DataError: A row is malformed, or the output is not one that these settings began.
+        FileError: The input file is missing or can't be read.
+        ArgumentError: The options are greedy without `paraphrase`, so that the candidates would be
+            the same, or `output` can't be written.
+        ModelError: The model has no chat template.
     """
     settings = _models.generation_settings(sampler, constraint, options)
     if not paraphrase and (options.get("temperature") == 0 or options.get("do_sample") is False):
@@ -111,10 +149,30 @@ def compare(
     *,
     overwrite: bool = False,
 ) -> _runs.Summary:
-    """Turn `prompt`, `a` and `b` rows into `prompt`, `chosen` and `rejected` rows.
+    """Pick the better candidate of each row, to make preferences for `train_dpo`.
 
-    `judge(prompt, a, b)` returns `"a"`, `"b"` or None. With no judge, each row has its verdict:
-    a `choice`, or an `outcome_a` and an `outcome_b`, of which the higher wins.
+    The output has the columns `prompt`, `chosen`, `rejected` and `label`, which says how the row
+    was judged. Ties, and rows with no verdict, are set aside.
+
+    Args:
+        candidates (str | PathLike | Table | Iterable): Rows with the columns `prompt`, `a` and `b`,
+            such as `propose` writes.
+        output: The file to write, whose name ends in `.jsonl`, `.csv` or `.tsv`.
+        judge (Callable | None): A `ModelJudge`, or a function `judge(prompt, a, b)` that returns
+            `"a"`, `"b"` or None. With no judge, each row holds its own verdict. That is a `choice`
+            of `a`, `b` or `tie`, or two numbers `outcome_a` and `outcome_b`, of which the higher
+            wins.
+        overwrite: Whether to start again. By default, a run goes on with the output that it finds.
+            With no judge, the output is always written afresh.
+
+    Returns:
+        (Summary): Where the rows went, and how many were kept and set aside.
+
+    Raises:
+        DataError: A row or a verdict is malformed, there is neither a judge nor any verdict, or the
+            output is not one that these settings began.
+        FileError: The input file is missing or can't be read.
+        ArgumentError: `output` can't be written.
     """
     rows = read(candidates, CANDIDATES, VERDICTS if judge is None else ())
     if judge is None:
@@ -160,9 +218,30 @@ def optimize(
     overwrite: bool = False,
     **options: Any,
 ) -> Path:
-    """Run `propose`, `compare` and `train_dpo`, each round from the last one's adapter.
+    """Run `propose`, `compare` and `train_dpo` in rounds, each from the last round's adapter.
 
-    Each round's files go in `output/round-N`. Returns the folder of the last adapter.
+    Args:
+        model: A name on the Hugging Face Hub, or a folder. If it holds an adapter, a copy of that
+            is trained further. The model must have a chat template.
+        prompts (str | PathLike | Table | Iterable): Rows with the column `prompt`, or plain
+            strings.
+        output: The folder in which each round gets a folder `round-N`, with its candidates, its
+            preferences and its adapter.
+        constraint: What each candidate must satisfy.
+        judge (Callable): A `ModelJudge` or a function, as in `compare`.
+        rounds: How many rounds to run.
+        paraphrase: As in `propose`.
+        training: As in `train_dpo`.
+        beta: As in `train_dpo`.
+        overwrite: Whether to start again. By default, a run goes on with the files that it finds.
+        **options: The options of `Sampler.generate`.
+
+    Returns:
+        The folder of the last round's adapter.
+
+    Raises:
+        DataError: Every row of a round was set aside.
+        TokensieveError: As the three steps do.
     """
     _check_judge(judge)
     check_positive(beta, "beta")

@@ -10,9 +10,16 @@ from .._files.text import read_text
 
 
 class Table:
-    """A JSON Lines or CSV file that needs more than its path to be read.
+    """A file of rows that needs more than its path to be read. Pass it in place of the path.
 
-    `columns` maps our names to the file's, as in `{"text": "Body"}`.
+    Args:
+        path: A file of JSON Lines, a JSON array or CSV, of up to 64 MiB.
+        columns: What each of our columns is called in the file, as in `{"text": "Body"}`.
+        encoding: The file's encoding, such as `"cp1251"`. Unicode and Windows-1252 need none.
+
+    Raises:
+        FileError: The file is missing or can't be read.
+        DataError: It is too large, or can't be decoded as text.
     """
 
     def __init__(

@@ -35,12 +35,19 @@ Cells = dict[str, Any]
 
 @dataclass(frozen=True)
 class Summary:
-    """What a run's files hold, the rows of earlier attempts included."""
+    """What the files of a run hold, counting the rows from before it was resumed.
+
+    Attributes:
+        output: The file of the rows that were kept.
+        kept: How many rows that has.
+        review: The file of the rows that were set aside, each with its `reason`. It exists only if
+            there are any.
+        set_aside: How many rows that has.
+    """
 
     output: Path
     kept: int
     review: Path
-    """The file of the rows that were set aside, each with its `reason`."""
     set_aside: int
 
     def __str__(self) -> str:

@@ -32,21 +32,31 @@ _ADAPTER_CONFIG = "adapter_config.json"
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Training:
-    """How an adapter is trained."""
+    """The settings with which a LoRA adapter is trained. It covers every linear layer.
+
+    Args:
+        epochs: How many passes to make over the rows.
+        steps: How many steps to train for. If it is given, it replaces `epochs`.
+        batch_size: How many rows each step takes.
+        learning_rate: By default this is 3e-4 for pairs, and 5e-5 for preferences.
+        rank: The rank of a new adapter. One that is trained further keeps its own.
+        max_length: The most tokens in a row. A longer row is an error, since cutting it would teach
+            unfinished texts.
+        seed: The seed of the adapter's first weights, and of the order of the rows.
+        cpu: Whether to stay on the CPU even if there is a GPU.
+
+    Raises:
+        ArgumentError: A number is out of range.
+    """
 
     epochs: float = 3
     steps: int | None = None
-    """If given, it replaces `epochs`."""
     batch_size: int = 4
     learning_rate: float | None = None
-    """The default is 3e-4 for pairs and 5e-5 for preferences."""
     rank: int = 16
-    """Of a new adapter. One that is trained further keeps its own."""
     max_length: int = 1024
-    """In tokens. A longer row is an error, since cutting it would teach unfinished texts."""
     seed: int = 0
     cpu: bool = False
-    """Stay on the CPU where there is a GPU."""
 
     def __post_init__(self) -> None:
         for name in ("batch_size", "rank", "max_length"):
@@ -68,9 +78,26 @@ def train(
     training: Training | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Train an adapter that turns `plain` into `styled`, for `Restyler`. Returns its folder.
+    """Train a LoRA adapter that turns plain texts into styled ones, for `Restyler`.
 
-    `model` is a name or a folder, of a model or of an adapter to train further.
+    Args:
+        model: A name on the Hugging Face Hub, or a folder. If it holds an adapter, a copy of that
+            is trained further. The model must have a chat template.
+        pairs (str | PathLike | Table | Iterable): Rows with the columns `plain` and `styled`.
+        output: The folder for the adapter.
+        training: How to train it, by default `Training()`.
+        overwrite: Whether to start again. By default, training goes on from its last checkpoint.
+
+    Returns:
+        The adapter's folder, which `Sampler.from_pretrained` loads like any model.
+
+    Raises:
+        DataError: A row is malformed or over `max_length`, or the folder holds files that these
+            settings did not begin.
+        FileError: The input file is missing or can't be read.
+        ArgumentError: `output` is a file, or holds a model.
+        ModelError: The model can't be loaded or has no chat template, or training diverged.
+        MissingExtraError: The `style` extra is not installed.
     """
     rows = read(pairs, PAIR)
     data = [{"prompt": request(r["plain"]), "completion": assistant(r["styled"])} for r in rows]
@@ -86,9 +113,28 @@ def train_dpo(
     beta: float = 0.1,
     overwrite: bool = False,
 ) -> Path:
-    """Train an adapter to answer `prompt` with `chosen`, not `rejected`. Returns its folder.
+    """Train a LoRA adapter to prefer some answers to others, by direct preference optimization.
 
-    `model` is as in `train`. A higher `beta` keeps the result closer to it.
+    Args:
+        model: A name on the Hugging Face Hub, or a folder. If it holds an adapter, a copy of that
+            is trained further. The model must have a chat template.
+        preferences (str | PathLike | Table | Iterable): Rows with the columns `prompt`, `chosen`
+            and `rejected`, such as `compare` writes. The two answers must differ.
+        output: The folder for the adapter.
+        training: How to train it, by default `Training()`.
+        beta: A number above 0. A higher one keeps the result closer to `model`.
+        overwrite: Whether to start again. By default, training goes on from its last checkpoint.
+
+    Returns:
+        The adapter's folder, which `Sampler.from_pretrained` loads like any model.
+
+    Raises:
+        DataError: A row is malformed or over `max_length`, or the folder holds files that these
+            settings did not begin.
+        FileError: The input file is missing or can't be read.
+        ArgumentError: `output` is a file, or holds a model.
+        ModelError: The model can't be loaded or has no chat template, or training diverged.
+        MissingExtraError: The `style` extra is not installed.
     """
     check_positive(beta, "beta")
     rows = read(preferences, PREFERENCE)

@@ -26,10 +26,23 @@ def request(text: str) -> Messages:
 
 
 class Restyler:
-    """Rewrites texts in the style of `pairs`, of the sampler's adapter, or of both.
+    """Rewrites texts in the style of some example pairs, of a trained adapter, or of both.
 
-    `pairs` has the columns `plain` and `styled`. Those nearest to a text go before it as
-    examples, as many as fit in `example_tokens`.
+    Args:
+        sampler: The model that writes, which may be an adapter from `train`. It must have a chat
+            template.
+        pairs (str | PathLike | Table | Iterable | None): Rows with the columns `plain` and
+            `styled`. Those nearest to a text go before it in the prompt, as examples.
+        example_tokens: How many tokens of the prompt the examples may take.
+        embedder: The sentence-transformers model that measures how alike two texts are, as a name
+            or an object. The default, all-MiniLM-L6-v2, is for English.
+
+    Raises:
+        DataError: A pair is malformed.
+        FileError: The file of pairs is missing or can't be read.
+        ArgumentError: No pair fits in `example_tokens`.
+        ModelError: The model has no chat template, or the embedder can't be loaded.
+        MissingExtraError: There are pairs, and the `style` extra is not installed.
     """
 
     def __init__(
@@ -60,7 +73,17 @@ class Restyler:
         self._vectors = self._embed([plain for plain, _ in self._pairs])
 
     def examples(self, text: str) -> list[tuple[str, str]]:
-        """The `(plain, styled)` pairs that go before `text`. The nearest comes last."""
+        """Show which pairs would go before a text as examples.
+
+        Args:
+            text: The text to be rewritten.
+
+        Returns:
+            The `(plain, styled)` pairs. The nearest comes last.
+
+        Raises:
+            ArgumentError: The text is empty.
+        """
         text = _models.filled(text, "the text")
         if not self._pairs:
             return []
@@ -74,13 +97,38 @@ class Restyler:
     def rewrite(
         self, text: str, constraint: "ts.Constraint | None" = None, **options: Any
     ) -> "ts.Result":
-        """Restyle one text. `options` are `Sampler.generate`'s, and the default is greedy."""
+        """Rewrite one text in the style.
+
+        Args:
+            text: The plain text.
+            constraint: What the rewrite must satisfy.
+            **options: The options of `Sampler.generate`. By default the rewrite is greedy, uses no
+                drafts, and has room for twice the text's tokens and 32 more.
+
+        Returns:
+            The rewrite, with its trace.
+
+        Raises:
+            TokensieveError: As `Sampler.generate` does. An empty text is an `ArgumentError`.
+        """
         text = _models.filled(text, "the text")
         prompt = _turns(self.examples(text), text)
         return _models.rewritten(self._sampler, prompt, text, constraint, options)
 
     def draft(self, prompt: str, *, neutral: str = NEUTRAL, **options: Any) -> "ts.Result":
-        """Answer `prompt` in the `neutral` style with the adapter off, ready for `rewrite`."""
+        """Answer a prompt in a neutral style with the adapter off, to give `rewrite` a text.
+
+        Args:
+            prompt: What to write.
+            neutral: The neutral style, in words, by default "plain, neutral English".
+            **options: The options of `Sampler.generate`.
+
+        Returns:
+            The neutral answer, with its trace.
+
+        Raises:
+            TokensieveError: As `Sampler.generate` does. An empty prompt is an `ArgumentError`.
+        """
         prompt, neutral = _models.filled(prompt, "the prompt"), _models.filled(neutral, "neutral")
         with _models.without_adapter(self._sampler):
             return self._sampler.generate(user(f"{prompt}\n\nWrite in {neutral}."), **options)
@@ -94,7 +142,27 @@ class Restyler:
         overwrite: bool = False,
         **options: Any,
     ) -> _runs.Summary:
-        """Restyle the column `text`, and write `plain` and `styled` rows."""
+        """Rewrite many texts, and write rows with the columns `plain`, `styled` and `label`.
+
+        A rewrite that is empty, reaches the token limit or finds no way on is set aside.
+
+        Args:
+            texts (str | PathLike | Table | Iterable): Rows with the column `text`, or plain
+                strings.
+            output: The file to write, whose name ends in `.jsonl`, `.csv` or `.tsv`.
+            constraint: What each rewrite must satisfy.
+            overwrite: Whether to start again. By default, a run goes on with the output that it
+                finds.
+            **options: The options of `Sampler.generate`, with the defaults of `rewrite`.
+
+        Returns:
+            (Summary): Where the rows went, and how many were kept and set aside.
+
+        Raises:
+            DataError: A row is malformed, or the output is not one that these settings began.
+            FileError: The input file is missing or can't be read.
+            ArgumentError: `output` can't be written.
+        """
         settings = _models.generation_settings(self._sampler, constraint, options)
         examples = {"pairs": _run_records.digest(self._pairs), "example_tokens": self._budget}
 

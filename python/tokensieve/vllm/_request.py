@@ -10,7 +10,19 @@ KEY = "tokensieve"
 
 
 def extra_args(constraint: Constraint) -> dict[str, str]:
-    """What a request needs: its `vllm_xargs` over HTTP, or `SamplingParams(extra_args=...)`."""
+    """Write a constraint in the form in which a request to vLLM carries it.
+
+    This needs no vLLM on the client. The server must run `tokensieve.vllm:LogitsProcessor`.
+
+    Args:
+        constraint: Any constraint or combination.
+
+    Returns:
+        The request's `vllm_xargs` over HTTP, or the `extra_args` of its `SamplingParams`.
+
+    Raises:
+        ConstraintError: As JSON, the constraint has more than 2,097,152 characters.
+    """
     return {KEY: to_payload(constraint)}
 
 

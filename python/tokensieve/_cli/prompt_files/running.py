@@ -32,16 +32,24 @@ class _Job(NamedTuple):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "a file of prompts", "Run again, the same command goes on where it stopped."
+        "a file of prompts", "If a run is stopped, give the same command again to resume it."
     )
     group.add_argument(
         "--input",
         type=Path,
         metavar="FILE",
-        help="a prompt on each line, or JSON Lines or CSV with prompt or messages, and require",
+        help="write a text for each row of this file: a prompt on each line, or JSON Lines or CSV "
+        "with the field prompt or messages, and optionally require",
     )
-    group.add_argument("--output", type=Path, metavar="FILE.jsonl", help="gets a line for each row")
-    group.add_argument("--overwrite", action="store_true", help="start the output again")
+    group.add_argument(
+        "--output",
+        type=Path,
+        metavar="FILE.jsonl",
+        help="the file that gets a line of JSON for each text",
+    )
+    group.add_argument(
+        "--overwrite", action="store_true", help="start --output again, instead of resuming it"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

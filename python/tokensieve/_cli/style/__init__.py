@@ -1,9 +1,9 @@
 """Give texts a tone or a voice, from examples or by tuning a model.
 
-Style transfer: rewrite, with --pairs or with an adapter from train.
-Reverse neutralization: neutralize, train, then rewrite --draft.
-Content optimization: propose, compare and train-dpo, or optimize for all three.
-A run that was interrupted goes on when its command is given again.
+If you have pairs of plain and styled texts, run rewrite with --pairs or with an adapter from train.
+If you have styled texts alone, run neutralize, train, and then rewrite --draft. If you can tell
+which of two texts is better, run propose, compare and train-dpo, or optimize for all three.
+To resume a run that was stopped, give the same command again.
 """
 
 import argparse

@@ -13,18 +13,25 @@ from . import options
 if TYPE_CHECKING:
     from ...style import Summary
 
-_ADAPTER = "the adapter's folder"
+_ADAPTER = "the folder to write the adapter to"
 _PAIR = ("plain", "styled")
 _NEUTRAL = "the neutral style, in words (default: plain, neutral English)"
-_EMBEDDER = "a sentence-transformers model (default: all-MiniLM-L6-v2)"
-_PARAPHRASE = "the second candidate answers a rewording of the prompt"
+_EMBEDDER = "the sentence-transformers model that compares texts (default: all-MiniLM-L6-v2)"
+_PARAPHRASE = "have the second candidate answer a rewording of the prompt, for more variety"
 
 
 def _add_rewrite(parser: ArgumentParser) -> None:
-    parser.add_argument("text", nargs="?", metavar="TEXT", help="- reads standard input")
-    parser.add_argument("--pairs", metavar="FILE", help="examples, with columns plain and styled")
     parser.add_argument(
-        "--example-tokens", type=positive, metavar="N", help="room for examples (default: 512)"
+        "text", nargs="?", metavar="TEXT", help="the text to restyle; - reads standard input"
+    )
+    parser.add_argument(
+        "--pairs", metavar="FILE", help="a file of examples, with columns plain and styled"
+    )
+    parser.add_argument(
+        "--example-tokens",
+        type=positive,
+        metavar="N",
+        help="how many tokens of the prompt the examples may take (default: 512)",
     )
     parser.add_argument("--embedder", metavar="NAME", help=_EMBEDDER)
     parser.add_argument(
@@ -36,7 +43,7 @@ def _add_rewrite(parser: ArgumentParser) -> None:
 
 
 def _rewrite(arguments: Namespace) -> int:
-    """Restyle a text or a file, after example pairs or with an adapter as --model."""
+    """Restyle a text or a file, following example --pairs or with an adapter as --model."""
     from ...style import Restyler
 
     _check_rewrite(arguments)
@@ -88,8 +95,13 @@ def _check_rewrite(arguments: Namespace) -> None:
 def _add_neutralize(parser: ArgumentParser) -> None:
     options.add_files(parser, "a column text", options.ROWS)
     parser.add_argument("--neutral", metavar="STYLE", help=_NEUTRAL)
-    parser.add_argument("--name", action="append", default=[], help="a name that must survive")
-    parser.add_argument("--names", metavar="FILE", help="a list of such names")
+    parser.add_argument(
+        "--name",
+        action="append",
+        default=[],
+        help="a name that each rewrite must keep; may be repeated",
+    )
+    parser.add_argument("--names", metavar="FILE", help="a file that lists such names")
     parser.add_argument(
         "--no-guess-names",
         dest="guess_names",
@@ -97,7 +109,10 @@ def _add_neutralize(parser: ArgumentParser) -> None:
         help="don't take the capitalised words within sentences for names",
     )
     parser.add_argument(
-        "--min-similarity", type=float, metavar="X", help="set aside pairs under X (default: 0.7)"
+        "--min-similarity",
+        type=float,
+        metavar="X",
+        help="set aside pairs whose embeddings have a cosine under X (default: 0.7)",
     )
     parser.add_argument("--embedder", metavar="NAME", help=_EMBEDDER)
     options.add_generation(parser)
@@ -168,11 +183,13 @@ def _add_compare(parser: ArgumentParser) -> None:
     options.add_files(parser, "columns prompt, a and b", options.ROWS)
     options.add_encoding(parser)
     options.add_judge(parser, is_required=False)
-    parser.add_argument("--device", help="for the judge's model (default: a GPU if there is one)")
+    parser.add_argument(
+        "--device", help="where the judge's model runs (default: a GPU if there is one)"
+    )
 
 
 def _compare(arguments: Namespace) -> int:
-    """Pick the better candidate of each two.
+    """Pick the better of each prompt's two candidates.
 
     With no judge, the file has the verdicts: a column choice (a, b or tie), or columns outcome_a
     and outcome_b, of which the higher wins.
@@ -189,8 +206,10 @@ def _compare(arguments: Namespace) -> int:
 
 
 def _add_optimize(parser: ArgumentParser) -> None:
-    _add_propose(parser, "a folder for the rounds' files")
-    parser.add_argument("--rounds", type=positive, metavar="N", help="default: 1")
+    _add_propose(parser, "the folder to write each round's files to")
+    parser.add_argument(
+        "--rounds", type=positive, metavar="N", help="how many rounds to run (default: 1)"
+    )
     options.add_judge(parser, is_required=True)
     options.add_training(parser, is_dpo=True)
 

@@ -12,21 +12,21 @@ from ..rules import load_rule
 if TYPE_CHECKING:
     from ...style import Table, Training
 
-ROWS = "a .jsonl, .csv or .tsv file"
+ROWS = "the .jsonl, .csv or .tsv file to write"
 
 _SAMPLING = (
     ("max_new_tokens", int, "the most tokens to write (default: 256, or to suit a rewritten text)"),
-    ("temperature", float, "0 is greedy, which is the default for rewriting"),
-    ("top_p", float, "draw from the likeliest allowed tokens that sum to X"),
+    ("temperature", float, "higher is more random, and 0 is greedy (default: 0 for rewriting)"),
+    ("top_p", float, "draw from the likeliest allowed tokens whose probabilities sum to X"),
     ("repetition_penalty", float, "above 1, discourage tokens already seen"),
 )
 _TRAINING = (
-    ("epochs", float, "passes over the rows (default: 3)"),
-    ("steps", positive, "so many steps, in place of --epochs"),
-    ("batch_size", positive, "rows in a step (default: 4)"),
-    ("learning_rate", float, "default: 3e-4 for pairs, 5e-5 for preferences"),
-    ("rank", positive, "of a new LoRA adapter (default: 16)"),
-    ("max_length", positive, "the most tokens in a row (default: 1024)"),
+    ("epochs", float, "how many passes to make over the rows (default: 3)"),
+    ("steps", positive, "how many steps to train for, in place of --epochs"),
+    ("batch_size", positive, "how many rows each step takes (default: 4)"),
+    ("learning_rate", float, "the learning rate (default: 3e-4 for pairs, 5e-5 for preferences)"),
+    ("rank", positive, "the rank of a new LoRA adapter (default: 16)"),
+    ("max_length", positive, "the most tokens in a row; a longer one is an error (default: 1024)"),
 )
 
 
@@ -42,7 +42,7 @@ def add_files(
     group.add_argument(
         "input" if is_required else "--input",
         metavar="FILE",
-        help=f"JSON Lines or CSV, with {columns}",
+        help=f"the JSON Lines or CSV file to read, with {columns}",
     )
     group.add_argument("-o", "--output", required=is_required, metavar="PATH", help=output)
     group.add_argument(
@@ -51,14 +51,16 @@ def add_files(
         default=[],
         type=_field,
         metavar="OURS=YOURS",
-        help="what a column is called in your file, as in text=Body",
+        help="what a column is called in your file, as in text=Body; may be repeated",
     )
-    group.add_argument("--overwrite", action="store_true", help="start again, and don't resume")
+    group.add_argument("--overwrite", action="store_true", help="start again, instead of resuming")
 
 
 def add_encoding(parser: argparse.ArgumentParser) -> None:
     """For steps without constraints, whose options include this one."""
-    parser.add_argument("--encoding", help="of the file that is read (default: detected)")
+    parser.add_argument(
+        "--encoding", help="the encoding of the input, such as cp1251 (default: detected)"
+    )
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
@@ -77,20 +79,31 @@ def add_training(parser: argparse.ArgumentParser, *, is_dpo: bool) -> None:
     _add_numbers(group, _TRAINING)
     if is_dpo:
         group.add_argument(
-            "--beta", type=float, metavar="X", help="higher stays nearer the start (default: 0.1)"
+            "--beta",
+            type=float,
+            metavar="X",
+            help="a higher value keeps the result closer to --model (default: 0.1)",
         )
 
 
 def add_judge(parser: argparse.ArgumentParser, *, is_required: bool) -> None:
     group = parser.add_argument_group("judge")
     kinds = group.add_mutually_exclusive_group(required=is_required)
-    kinds.add_argument("--criterion", metavar="TEXT", help="a model picks the text that meets this")
+    kinds.add_argument(
+        "--criterion",
+        metavar="TEXT",
+        help="have a model pick the text that better meets this, such as 'more vivid'",
+    )
     kinds.add_argument(
         "--judge",
         metavar="FILE.py:FUNCTION",
         help="a Python function judge(prompt, a, b) that returns 'a', 'b' or None",
     )
-    group.add_argument("--judge-model", metavar="NAME", help=f"default: {models.DEFAULT_MODEL}")
+    group.add_argument(
+        "--judge-model",
+        metavar="NAME",
+        help=f"the model that applies --criterion (default: {models.DEFAULT_MODEL})",
+    )
 
 
 def table(

@@ -25,20 +25,31 @@ _LEARNT: WeakKeyDictionary[Any, tuple[object, Syntax]] = WeakKeyDictionary()
 
 
 class Tools(Constraint, kind="tools"):
-    """An assistant's turn, whose calls are valid and in the syntax of the tokenizer's template.
+    """Allows an assistant's turn in which each call names a real tool and has valid arguments.
 
-    Other keywords go to the chat template, as `enable_thinking=False` does.
+    The syntax of a call is learnt from the tokenizer's chat template. Arguments are read as by
+    `JsonSchema(parameters, order="any", extra_keys=False)`.
 
     Args:
-        tools: OpenAI-style dicts, bare function schemas or typed Python functions.
-        tokenizer: The tokenizer whose chat template shows the syntax.
-        choice: `"auto"` (text, calls or both), `"required"`, `"none"` or the name of a tool.
-        parallel: Whether a turn may have several calls.
-        format: `"json"` is a plain syntax of ours, for a model that has none.
+        tools: The tools. Each is an OpenAI-style dict, a bare dict with `name` and `parameters` (or
+            `input_schema` or `inputSchema`), or a Python function with type hints and a docstring
+            that describes its arguments.
+        tokenizer: The tokenizer whose chat template shows the syntax. With `format="json"` it may
+            be None.
+        choice: What the turn holds. `"auto"` is text, calls or both, `"required"` is calls alone,
+            and `"none"` is text alone. A tool's name, or OpenAI's dict that names one, is calls to
+            that tool.
+        parallel: Whether a turn may have several calls. It has one at most if the template writes
+            only one.
+        format: `"template"` is the model's own syntax. `"json"` is a plain syntax of ours, for a
+            model that has none.
+        **template_options: Passed to the chat template, such as `enable_thinking=False`. They must
+            be plain data, and one that the template never mentions gets a warning.
 
     Raises:
-        ConstraintError: The template's syntax can't be learnt, or a tool's schema can't be
-            enforced.
+        ConstraintError: The template's syntax can't be learnt, a tool is malformed, or its schema
+            can't be enforced.
+        ArgumentError: `choice` names no tool, or `format` is unknown.
     """
 
     _has_json = _has_markers = True
@@ -107,11 +118,24 @@ class Tools(Constraint, kind="tools"):
 
     @property
     def instructions(self) -> str:
-        """Under `format="json"`, the text that tells a model the tools and the syntax."""
+        """The text that tells a model the tools and our syntax. Empty unless `format="json"`."""
         return own_format.instructions(self._functions()) if self._syntax.is_ours else ""
 
     def chat_arguments(self, messages: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-        """The keywords for `apply_chat_template` that show the model `messages` and the tools."""
+        """Prepare a chat and the tools for `apply_chat_template`. `Sampler` does this itself.
+
+        Under `format="json"`, `instructions` goes before the first message, earlier calls are
+        written as text, and each `"tool"` message becomes a user's.
+
+        Args:
+            messages: The chat so far.
+
+        Returns:
+            Keywords to pass as `tokenizer.apply_chat_template(**keywords)`.
+
+        Raises:
+            ArgumentError: Under `format="json"`, a message or one of its calls is malformed.
+        """
         if not self._syntax.is_ours:
             shown = {"conversation": list(messages), "tools": self.definitions}
             return {**self._template_options, **shown}
@@ -122,10 +146,18 @@ class Tools(Constraint, kind="tools"):
         return {**self._template_options, "conversation": taught}
 
     def parse(self, text: str) -> dict[str, Any]:
-        """Return the message of a turn, as a chat template takes it back. `text` must match.
+        """Turn a generated turn into a chat message, in the form that a template takes back.
 
-        It has `role` and `content`, and any `tool_calls` and `reasoning_content`. Decode the
-        text with its special tokens. An end token may follow it.
+        Args:
+            text: The turn, decoded with its special tokens. End tokens and padding may follow it.
+
+        Returns:
+            A dict with `role` and `content`, and with `tool_calls` and `reasoning_content` if the
+            turn has them. A call has its `name` and its `arguments`, as a dict, under `function`.
+            It has an `id` if the model writes one.
+
+        Raises:
+            ArgumentError: The text does not match, or its calls can't be told apart.
         """
         text = self._without_end(instance(text, str, "text"))
         if mismatch := self.explain(text):
