@@ -5,10 +5,14 @@ import html
 import json
 import posixpath
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
+import griffe
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.structure.files import File, Files
@@ -61,6 +65,21 @@ def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Fil
     return "".join(parts)
 
 
+class ReadableSignatures(griffe.Extension):
+    def on_function_instance(self, *, func: griffe.Function, **_: Any) -> None:
+        """Shows the value of a default that is a constant, since its name tells users nothing."""
+        for parameter in func.parameters:
+            name = str(parameter.default)
+            if re.fullmatch(r"(\w+\.)?[A-Z_]+", name) and not func.is_private:
+                parameter.default = repr(attrgetter(name)(import_module(func.module.path)))
+
+    def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
+        """A compiled class has only `__new__`, and a class's signature comes from `__init__`."""
+        if "__new__" in cls.members and "__init__" not in cls.members:
+            parameters = cls.members["__new__"].parameters
+            cls.set_member("__init__", griffe.Function("__init__", parameters=parameters))
+
+
 def _python_reference() -> Iterator[str]:
     yield "# Python reference"
     yield _from_docstrings("tokensieve", members=False, show_root_toc_entry=False)
@@ -97,7 +116,10 @@ def _family(base: type) -> list[str]:
 
 def _from_docstrings(path: str, **options: object) -> str:
     options |= {
+        "extensions": [f"{__file__}:ReadableSignatures"],
         "heading_level": 3,
+        "show_overloads": False,
+        "show_symbol_type_heading": True,
         "filters": ["!^_", "^__(and|or|add|call)__$"],
         "docstring_options": {"returns_multiple_items": False},
     }
@@ -106,38 +128,37 @@ def _from_docstrings(path: str, **options: object) -> str:
 
 def _command_reference() -> Iterator[str]:
     """What `--help` says. A group of flags that many commands share is shown once, at the end."""
-    root = _parser()
-    groups = {
-        command: [(group.title or "", _flags(group)) for group in command._action_groups]
-        for command in _commands(root)
-    }
-    uses = Counter(group for own in groups.values() for group in own)
-    # A title is an anchor, so of two groups with one title, only the commoner is shared.
-    shared: dict[str, str] = {}
-    for (title, flags), count in uses.most_common():
-        if flags and count > 2:
-            shared.setdefault(title, flags)
+    commands = list(_commands(_parser()))
+    descriptions = defaultdict(list)
+    for group in (group for command in commands for group in command._action_groups):
+        descriptions[group.title, _flags(group)].append(group.description or "")
+    # A command may add a remark of its own to the end of the description.
+    shared = {key: min(texts, key=len) for key, texts in descriptions.items() if len(texts) > 4}
+    shared = {(title, flags): text for (title, flags), text in shared.items() if flags}
 
     yield "# Command reference"
     yield (
         "This page has what each command's `--help` prints. "
         "[The command line](command-line.md) has the formats of input and output."
     )
-    for command, own in groups.items():
+    for command in commands:
         yield f"## {command.prog}"
         yield _as_markdown(command.description or "")
         yield f"```text\n{_usage(command)}\n```"
-        links = []
-        for title, flags in own:
-            if shared.get(title) == flags:
-                links.append(f"[{title}](#{title.replace(' ', '-')})")
+        links, tables = [], []
+        for group in command._action_groups:
+            title, flags, text = group.title or "", _flags(group), group.description or ""
+            if (title, flags) in shared:
+                remark = _as_markdown(text.removeprefix(shared[title, flags]))
+                links.append(f"- [{title.capitalize()}](#{title.replace(' ', '-')}).{remark}")
             elif flags:
-                yield f"**{title.capitalize()}**\n\n{flags}"
+                tables += [f"**{title.capitalize()}**", _as_markdown(text), flags]
         if links:
-            yield f"It also takes these shared flags: {', '.join(links)}."
+            yield "Besides those below, it takes these shared flags:\n\n" + "\n".join(links)
+        yield from tables
     yield "## Shared flags"
-    for title, flags in shared.items():
-        yield f"### {title.capitalize()}\n\n{flags}"
+    for (title, flags), text in shared.items():
+        yield from (f"### {title.capitalize()}", _as_markdown(text), flags)
 
 
 def _commands(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
@@ -157,7 +178,7 @@ def _usage(parser: argparse.ArgumentParser) -> str:
 
 
 def _flags(group: argparse._ArgumentGroup) -> str:
-    """A table of the group's flags under its description, or nothing if it has none."""
+    """A table of the group's flags, or nothing if it has none."""
     rows = []
     for action in group._group_actions:
         if isinstance(action, argparse._SubParsersAction):
@@ -165,8 +186,7 @@ def _flags(group: argparse._ArgumentGroup) -> str:
         elif not isinstance(action, argparse._HelpAction):
             rows.append((_spellings(action), (action.help or "") % vars(action)))
     lines = [f"| {name} | {_as_markdown(text or '')} |" for name, text in rows]
-    table = "\n".join(["| Name | Meaning |", "|---|---|", *lines])
-    return f"{_as_markdown(group.description or '')}\n\n{table}" if rows else ""
+    return "\n".join(["| Name | Meaning |", "|---|---|", *lines]) if rows else ""
 
 
 def _spellings(action: argparse.Action) -> str:

@@ -109,7 +109,7 @@ def class_faults(cls):
     if not ast.get_docstring(cls):
         yield "has no docstring"
     made_by = next((each for each in methods(cls) if each.name in ("__init__", "__new__")), None)
-    is_error = issubclass(getattr(ts, cls.name, object), Exception)
+    is_error = issubclass(vars(ts).get(cls.name, object), Exception)  # `getattr` loads torch.
     if is_error or cls.name in {*HANDED_OUT, *PARTS_OF_A_TRACE}:
         arguments = []
     else:

@@ -109,8 +109,8 @@ class Matcher:
     Args:
         constraint: What the text must satisfy.
         vocab: The tokens to choose from.
-        max_tokens: A budget. The masks then allow only tokens after which the text can be complete
-            within this many. The end token is not counted.
+        max_tokens (int | None): A budget. The masks then allow only tokens after which the text can
+            be complete within this many. The end token is not counted.
         eos_token_ids: One end token or several, to use in place of the vocabulary's.
 
     Raises:

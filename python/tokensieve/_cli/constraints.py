@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
     kinds = parser.add_argument_group(
         "constraints",
         "The text must satisfy all that are given. Those with a value may be repeated."
-        + (" With none, --english holds." if has_default else ""),
+        + (" With none, --english applies." if has_default else ""),
     )
     kinds.add_argument(
         "--english",

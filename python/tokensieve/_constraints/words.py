@@ -27,7 +27,7 @@ class Words(Constraint, kind="words"):
         inflect: Whether to add the English plurals, tenses and comparatives of the words.
         digits: Whether a run of ASCII digits counts as a word.
         punctuation: The marks that may separate words, besides spaces and line feeds. They replace
-            the default ones, `.,!?;:'"-()’‘“”—–…`, and can't be letters or digits.
+            the default ones, which suit English, and can't be letters or digits.
         spaces: With `False`, words may also follow each other directly, and wide punctuation such
             as `，。「」` separates them too. This suits Chinese and Japanese.
 
