@@ -5,6 +5,7 @@ VENV ?= .venv
 VLLM_VENV ?= .venv-vllm
 LOCAL_VENV ?= .venv-local
 SGLANG_VENV ?= .venv-sglang
+PORT ?= 8000
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust/core rust/bindings -name '*.rs' -o -name Cargo.toml)
@@ -12,7 +13,7 @@ PORTABLE := $(if $(filter Linux,$(shell uname)),--zig --compatibility manylinux2
 
 export PYO3_PYTHON := $(abspath $(BIN))/python
 
-.PHONY: demo test test-vllm test-sglang test-local lint docs bench bench-vllm wheel
+.PHONY: demo serve test test-vllm test-sglang test-local lint docs bench bench-vllm wheel
 
 demo: $(VENV)/.built
 	$(BIN)/tokensieve generate --english --extra Max --require boat --require swim \
@@ -22,6 +23,12 @@ demo: $(VENV)/.built
 test: $(VENV)/.built $(VENV)/.group-test
 	cargo test --locked --package tokensieve-core
 	$(BIN)/python -m pytest
+
+# vLLM on the CPU, on this machine's loopback only, with all that tokensieve adds to it.
+serve: $(VLLM_VENV)/.built
+	TOKENSIEVE_VLLM_BACKEND=1 tests/vllm/serve_vllm.sh $(VLLM_VENV)/bin/python $(PORT) \
+		--enable-auto-tool-choice --tool-call-parser hermes \
+		--logits-processors tokensieve.vllm:LogitsProcessor
 
 # Each file changes vLLM or torch for its whole process.
 test-vllm: $(VLLM_VENV)/.built

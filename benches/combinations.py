@@ -75,6 +75,11 @@ def _prose(required: list[str], counts: dict[str, Any], parts: Parts) -> ts.Cons
     return parts.words & ts.Require(required, inflect=True) & ts.Prose(**counts)
 
 
+def _lesson_in_a_field(build: Build, parts: Parts) -> ts.Constraint:
+    schema = record(story={"type": "string", "format": "lesson"}, level={"enum": [1, 2, 3]})
+    return ts.JsonSchema(schema, formats={"lesson": build(parts)})
+
+
 def _schema(schema: dict[str, Any], parts: Parts) -> ts.Constraint:
     return ts.JsonSchema(schema)
 
@@ -111,6 +116,11 @@ def _stories_in_prose(bounded: tuple[str, ...], rng: random.Random) -> Texts:
         }
         chosen = {name: counts[name] for name in bounded}
         yield partial(_prose, _some_words(story, 5, rng), chosen), story
+
+
+def _stories_in_json(rng: random.Random) -> Texts:
+    for build, story in _stories_in_prose(("words",), rng):
+        yield partial(_lesson_in_a_field, build), json.dumps({"story": story, "level": 1})
 
 
 def _some_words(story: str, count: int, rng: random.Random) -> list[str]:
@@ -163,6 +173,7 @@ COMBINATIONS: dict[str, tuple[str, Callable[[random.Random], Texts]]] = {
         "The same with every count",
         partial(_stories_in_prose, (*_LESSON, "sentences", "characters")),
     ),
+    "lesson_field": ("A lesson in a schema field", _stories_in_json),
     "banned_field": ("A schema field under a ban", _reviews),
     "tight_schemas": ("Schemas under a budget", _documents),
     "many_tools": (f"One of {TOOLS_JOINED} tools", _calls),

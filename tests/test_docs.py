@@ -59,3 +59,10 @@ def test_links_resolve(page):
 def test_the_readme_has_snippets_and_lists_every_page():
     assert snippets(README)
     assert {page.relative_to(ROOT).as_posix() for page in DOCS} <= set(links(README))
+
+
+@each_of(sorted((ROOT / "docs" / "guides").glob("*.md")))
+def test_a_guide_is_short_and_starts_with_a_program_and_its_output(page):
+    languages = [block[1] for block in FENCE.finditer(read(page)) if block[1] != "sh"]
+    assert languages[:2] in (["python", "text"], ["py", "text"])
+    assert len(read(page).split()) <= 900

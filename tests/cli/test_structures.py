@@ -34,6 +34,14 @@ def test_the_options_of_a_ban(passes):
     assert passes(flags, "Shéll", "so!!", "shell") == [False, False, True]
 
 
+def test_at_most(passes):
+    assert passes("--at-most fizz=1 --at-most a=b=0", "Fizz!", "Fizz, fizz!", "a=b") == [
+        True,
+        False,
+        False,
+    ]
+
+
 def test_after(passes):
     flags = "--regex yes --after => --max-characters 2"
     assert passes(flags, "hm=>yes", "hmm=>yes", "yes") == [True, False, False]

@@ -1,6 +1,7 @@
 """Each pattern from the command line, for a few steps on a real model."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,14 @@ def test_content_optimization(cli):
     row = json.loads(Path("run/round-1/preferences.jsonl").read_text())
     assert row["chosen"] < row["rejected"]
     assert ts.Sampler.from_pretrained("run/round-1/adapter").model.peft_config
+
+
+def test_a_model_judges_by_a_criterion(cli):
+    Path("pairs.csv").write_text("prompt,a,b\nName a fruit.,A pear.,A ripe red apple.\n")
+    out = cli(
+        "compare", "pairs.csv", "-o", "out.csv", "--criterion", "vivid", "--judge-model", SMOL
+    )
+    assert sum(map(int, re.findall(r"(\d) (?:kept|set aside)", out))) == 1
 
 
 def test_recorded_choices_need_no_model(cli):

@@ -138,8 +138,8 @@ def test_a_sentence_can_end_there_while_many_phrases_are_owed(name, vocab, gpt2_
 
 
 @pytest.mark.parametrize("name", WITHIN)
-def test_too_many_phrases_there_are_refused_before_the_text_begins(name, vocab):
-    constraint = WITHIN[name][0](ts.Require(made_up(129)))
+def test_too_many_phrases_in_one_product_are_refused_before_the_text_begins(name, vocab):
+    constraint = WITHIN[name][0](ts.Require(made_up(129))) & ts.Ban(["dragon"])
     with pytest.raises(ts.ConstraintError, match=r"129 required phrases .* is 128") as refusal:
         ts.Matcher(constraint, vocab)
     assert refusal.value.kind == "limit"

@@ -212,3 +212,11 @@ def test_the_command_names_a_broken_file_and_a_small_context(tmp_path, gguf_path
     assert "llama.cpp can't load" in capsys.readouterr().err
     assert main(["generate", "Hi", "--model", gguf_path, "--n-ctx", "64"]) == 2
     assert "--n-ctx" in capsys.readouterr().err
+
+
+def test_the_command_learns_tool_calls_from_the_file(tmp_path, gguf_path, capsys):
+    (tmp_path / "tools.json").write_text('[{"name": "f", "parameters": {"type": "object"}}]')
+    flags = ["--tools", str(tmp_path / "tools.json"), "--model", gguf_path]
+    # This model's template has no calls.
+    assert main(["generate", "Hi", *flags]) == 2
+    assert "--format" in capsys.readouterr().err

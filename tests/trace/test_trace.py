@@ -51,3 +51,8 @@ def test_a_fault_is_named_by_its_place(spoil, message):
 def test_what_is_not_json(source):
     with pytest.raises(ts.TraceError, match="not JSON"):
         ts.Trace.from_json(source)
+
+
+def test_a_missing_file_is_an_error_of_ours(tmp_path):
+    with pytest.raises(ts.MissingFileError, match="none.json"):
+        ts.Trace.load(tmp_path / "none.json")

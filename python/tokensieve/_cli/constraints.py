@@ -53,6 +53,14 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_default: bool = True) 
         metavar="PHRASE",
         help="require at least one of these phrases",
     )
+    kinds.add_argument(
+        "--at-most",
+        action="append",
+        type=_at_most,
+        default=[],
+        metavar="PHRASE=N",
+        help="allow this phrase at most N times",
+    )
     prose.add_arguments(parser)
     structures.add_arguments(parser)
 
@@ -296,6 +304,8 @@ def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Cons
         yield quote
     if items := [*arguments.require, *arguments.require_any]:
         yield _required(items, arguments)
+    for phrase, times in arguments.at_most:
+        yield ts.AtMost(phrase, times)
     if sentences := prose.build_if_any(arguments):
         yield sentences
     if (phrases := _banned_phrases(arguments)) or arguments.ban_pattern:
@@ -371,6 +381,13 @@ def _refuse_idle_details(arguments: argparse.Namespace, uses_english: bool) -> N
         is_met, flags = needs[name]
         if not is_met:
             raise ArgumentError(f"{flag(name)} does nothing without {flags}")
+
+
+def _at_most(value: str) -> tuple[str, int]:
+    phrase, _, times = value.rpartition("=")
+    if not phrase or not times.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected PHRASE=N, not {value!r}")
+    return phrase, int(times)
 
 
 def _column(value: str) -> str | int:

@@ -5,6 +5,7 @@ import io
 import sys
 from contextlib import redirect_stderr
 from pathlib import Path
+from typing import Any
 
 import tokensieve as ts
 
@@ -39,10 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def is_gguf(name: str) -> bool:
+    return Path(name).suffix.lower() == ".gguf" and not Path(name).is_dir()
+
+
 def load(arguments: argparse.Namespace) -> "ts.Sampler":
-    path = Path(arguments.model)
-    if path.suffix.lower() == ".gguf" and not path.is_dir():
-        return _load_gguf(path, arguments)
+    if is_gguf(arguments.model):
+        return _load_gguf(Path(arguments.model), arguments)
     if arguments.n_ctx:
         raise ArgumentError("--n-ctx is for a --model that is a GGUF file")
     with needing("a --model that is not a GGUF file"):
@@ -58,6 +62,19 @@ def load(arguments: argparse.Namespace) -> "ts.Sampler":
 def _load_gguf(path: Path, arguments: argparse.Namespace) -> "ts.Sampler":
     if arguments.device not in (None, "cpu"):
         raise ArgumentError("llama.cpp finds its own GPU: give --device cpu, or no --device")
+    layers = 0 if arguments.device else _ALL_LAYERS
+    llm = _llama(path, n_ctx=arguments.n_ctx or _USUAL_CONTEXT, n_gpu_layers=layers)
+    return ts.Sampler.from_llama_cpp(llm)
+
+
+def gguf_tokenizer(name: str) -> Any:
+    """The file's own tokenizer and chat template. Its weights are not read."""
+    from .._sampler.llama_cpp.tokenizer import LlamaTokenizer
+
+    return LlamaTokenizer(_llama(Path(name), vocab_only=True))
+
+
+def _llama(path: Path, **options: Any) -> Any:
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
             raise ModelError(f"can't load {path}: it is not a GGUF file")
@@ -65,12 +82,6 @@ def _load_gguf(path: Path, arguments: argparse.Namespace) -> "ts.Sampler":
     try:
         # Even a quiet model remarks on the size of its context.
         with redirect_stderr(io.StringIO()):
-            llm = engine.Llama(
-                str(path),
-                n_ctx=arguments.n_ctx or _USUAL_CONTEXT,
-                n_gpu_layers=0 if arguments.device else _ALL_LAYERS,
-                verbose=False,
-            )
+            return engine.Llama(str(path), verbose=False, **options)
     except Exception as error:  # llama.cpp and the chat template each have their own.
         raise ModelError(f"llama.cpp can't load {path}: {error}") from error
-    return ts.Sampler.from_llama_cpp(llm)

@@ -14,6 +14,7 @@ from .._constraints.base import within
 from .._errors import ArgumentError, ConstraintError, ModelError
 from .._files.faults import naming_file
 from .._files.text import read_text
+from . import models
 from .inputs import given
 
 
@@ -115,6 +116,8 @@ def _tools(arguments: argparse.Namespace) -> "ts.Tools":
 def _tokenizer(arguments: argparse.Namespace) -> Any:
     if not (name := arguments.tokenizer or getattr(arguments, "model", None)):
         raise ArgumentError("--tools needs --tokenizer, or --format json")
+    if models.is_gguf(name):
+        return models.gguf_tokenizer(name)
     from transformers import AutoTokenizer
 
     try:

@@ -92,7 +92,7 @@ def _check_encoding(encoding: str) -> None:
         raise ArgumentError(f"{encoding!r} is not a known text encoding") from None
 
 
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
+def read_bytes(path: str | os.PathLike[str], *, is_limited: bool = True) -> bytes:
     if not isinstance(path, str | os.PathLike):
         raise ArgumentTypeError(f"path must be a string or a Path, not {type(path).__name__}")
     name = os.fsdecode(path)
@@ -103,14 +103,14 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
             raise IsADirectoryError(errno.EISDIR, "it is a folder, not a file")
         # A pipe has no size to ask for, so the limit is found by reading.
         with Path(name).open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(MAX_FILE_BYTES + 1 if is_limited else -1)
     except FileNotFoundError:
         raise MissingFileError(errno.ENOENT, "there is no such file", name) from None
     except OSError as error:
         raise FileError(error.errno, error.strerror, name) from None
     except ValueError:
         raise FileError(errno.EINVAL, "no file can have this name", name) from None
-    if len(data) > MAX_FILE_BYTES:
+    if is_limited and len(data) > MAX_FILE_BYTES:
         problem = f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB"
         raise file_fault(path, None, problem, kind="limit")
     return data

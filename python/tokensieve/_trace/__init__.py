@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .._errors import TraceError
+from .._files.text import read_bytes
 from .wording import FORCED_MASS
 
 _FORMAT = "tokensieve-trace"
@@ -242,10 +243,10 @@ class Trace:
 
         Raises:
             TraceError: It is malformed, or of a later version.
-            OSError: The file is missing or can't be read.
+            FileError: The file is missing or can't be read.
         """
         try:
-            return cls.from_json(Path(path).read_bytes())
+            return cls.from_json(read_bytes(path, is_limited=False))
         except TraceError as error:
             raise TraceError(f"{path}: {error}") from None
 

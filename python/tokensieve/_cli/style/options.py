@@ -149,7 +149,7 @@ def judge(arguments: argparse.Namespace) -> Any:
         refuse_idle(arguments, "--criterion", "judge_model")
         return None if arguments.judge is None else load_rule(arguments.judge, flag="--judge")
     name = arguments.judge_model or models.DEFAULT_MODEL
-    sampler = models.load(argparse.Namespace(**vars(arguments) | {"model": name}))
+    sampler = models.load(argparse.Namespace(**vars(arguments) | {"model": name, "n_ctx": None}))
     return ModelJudge(sampler, arguments.criterion)
 
 

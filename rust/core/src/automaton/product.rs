@@ -6,8 +6,7 @@ use super::{Automaton, Item, Node, Symbol, Term};
 use crate::error::Limited;
 
 const SMALL_SEARCH: usize = 200_000;
-/// The property tests take this path for their oracle, so there it must stay exact for longer.
-const BRIEF_SEARCH_PER_OPERAND: usize = if cfg!(test) { 1_000_000 } else { 8_000 };
+const BRIEF_SEARCH_PER_OPERAND: usize = 8_000;
 
 impl Automaton {
     /// The texts in `all` of these and not in `none`.

@@ -189,11 +189,12 @@ impl Constraint {
         self.split().is_some_and(Split::is_slow_as_one)
     }
 
-    /// The same texts, run as one automaton.
-    #[cfg(test)]
-    pub(crate) fn without_shortcuts(&self) -> Self {
-        let mut exprs = Exprs::default();
-        let root = self.write(&mut exprs);
+    /// The same texts, run as one automaton. Checks hold the faster ways to this one.
+    #[doc(hidden)]
+    pub fn without_shortcuts(&self) -> Self {
+        let (mut written, mut exprs) = (Exprs::default(), Exprs::default());
+        let root = self.write(&mut written);
+        let root = exprs.import_with(&written, root, false, |exprs, set| exprs.class(set.clone()));
         Self::of(Source::Written(exprs.into(), root), None)
     }
 

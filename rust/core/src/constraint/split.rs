@@ -7,13 +7,15 @@ use crate::automaton::Automaton;
 use crate::error::{Kind, Result};
 use crate::expr::{CharSet, ExprId, Exprs};
 use crate::joint::{
-    ByteByByte, Crew, Finishes, IDEOGRAPHS, Joint, Layout, Role, Solver, Unit, Verdict,
+    ByteByByte, Counter, Crew, Finishes, IDEOGRAPHS, Joint, Layout, Role, Solver, Unit, Verdict,
     with_count_beside,
 };
 use crate::sync::lock;
 
 /// The terms of a side such as a pattern for the ending.
 const SMALL: usize = if cfg!(test) { 24 } else { 200 };
+/// So many required items, or occurrences of a phrase, make few states of a product.
+const FEW: usize = if cfg!(test) { 0 } else { 4 };
 /// Each rider is stepped on its own, where the whole form would merge many bans into one.
 const MOST_RIDERS: usize = 32;
 /// The whole form tries every order of the required items, which it can afford for so many.
@@ -179,9 +181,22 @@ impl Split {
         })
     }
 
+    /// Whether one product would have a new state at nearly every step. If not, its cached masks are
+    /// quicker than a guest's.
     pub(super) fn is_slow_as_one(&self) -> bool {
-        let driver = &self.sides[0];
-        self.sides.iter().any(Side::has_large_tally) || driver.is_like_list() && !driver.is_small()
+        let Layout { items, counters, .. } = &*self.layout;
+        let is_often = |counter: &Counter| {
+            counter.unit != Unit::Occurrences || counter.most > Some(FEW as u32)
+        };
+        let is_counted = counters.iter().any(is_often);
+        self.layout.is_prose()
+            || items.len() > FEW
+            || is_counted && self.sides.iter().any(Side::has_large_tally)
+            || self.has_large_list() && (is_counted || !items.is_empty())
+    }
+
+    fn has_large_list(&self) -> bool {
+        self.sides[0].is_like_list() && !self.sides[0].is_small()
     }
 
     fn is_worthwhile(&self) -> bool {
@@ -191,7 +206,8 @@ impl Split {
         let is_costly = |side: &Side| !side.is_small() || !matches!(side.role, Role::Plain);
         !others.is_empty()
             && others.iter().filter(is_rider).count() <= MOST_RIDERS
-            && (self.is_slow_as_one()
+            && (others.iter().any(Side::has_large_tally)
+                || self.has_large_list()
                 || self.sides.iter().all(is_easy) && self.sides.iter().any(is_costly))
     }
 

@@ -10,7 +10,7 @@ use super::{Constraint, Form, Source};
 use crate::automaton::{Automaton, Term};
 use crate::error::place::Place;
 use crate::error::{Limited, Result};
-use crate::expr::CharSet;
+use crate::expr::{CharSet, Exprs};
 use crate::joint::{self, Solver};
 use crate::sync::pace;
 
@@ -85,6 +85,9 @@ impl Constraint {
             && let Some(mismatch) = only_furthest(branches, text)?
         {
             return Ok(Some(mismatch));
+        }
+        if self.suffix().is_some() || self.branches().is_some() {
+            return Self::joined(&[self], Exprs::seq)?.explain(text);
         }
         let Some(split) = self.split() else {
             return self.with_reader(|form, automaton, root| {

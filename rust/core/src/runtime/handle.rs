@@ -267,8 +267,8 @@ fn check_demands(lowered: &Lowered) -> Result<()> {
     let message = format!(
         "{count} required phrases or patterns must be met in one stretch of text, and the limit here is {limit}"
     );
-    let hint = "Require takes more outside grammars and schemas: alone, with lists and counts, in |, \
-                or at the start of +";
+    let hint = "Require takes more, unless it is joined by & with a recursive grammar, or its grammar \
+                or schema is joined with something else";
     Err(Kind::Limit.fault(message).advising(Some(hint)).into())
 }
 

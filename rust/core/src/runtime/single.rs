@@ -170,9 +170,16 @@ impl Single {
         })
     }
 
-    /// The tokens of a completion of `place`, after some text.
+    /// The tokens of a completion of `place`, after some text, unless that is too long to write.
     pub fn ending(&self, engine: &Engine, place: Term) -> Limited<Option<Witness>> {
-        self.with_planner(engine, |mut planner| planner.whole_witness((place, false)))
+        self.with_planner(engine, |mut planner| {
+            let bytes = planner.masker.automaton.terms.shortest(place) as usize;
+            if bytes > limits::WRITTEN_BYTES {
+                Ok(None)
+            } else {
+                planner.whole_witness((place, false))
+            }
+        })
     }
 
     pub fn crossing_tokens(

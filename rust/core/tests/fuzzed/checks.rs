@@ -13,7 +13,7 @@ const END: u32 = 256;
 /// Every byte, the end, a special token, and some tokens that cross boundaries.
 static ENGINE: LazyLock<Arc<Engine>> = LazyLock::new(|| {
     let mut texts: Vec<_> = (0..=255).map(|byte| Some(vec![byte])).chain([None, None]).collect();
-    let parts = ["a", "b", " ", "\"", "é", "1", ",", "]", "(", "\":"];
+    let parts = ["a", "b", " ", "\"", "é", "1", ",", "]", "(", "\":", "\\", "n"];
     texts.extend(parts.iter().flat_map(|a| parts.map(|b| Some([*a, b].concat().into_bytes()))));
     let table =
         Arc::new(TokenTable { texts, openings: None, special: [("<s>".into(), 257)].into() });
@@ -125,19 +125,16 @@ fn sides(choices: &[u8], listed: &[&str], source: &str) -> Result<()> {
             (more & 2 != 0).then_some(most),
         )?,
         1 => Constraint::sequence(&[&phrases::choice(&["1", "(a"])?, &all])?,
-        2 => {
-            let schema = format!(r#"{{"type": "string", "format": "x", "maxLength": {most}}}"#);
-            let formats = &[("x", &all)];
-            let options =
-                json_schema::Options { formats, max_whitespace: None, ..Default::default() };
-            json_schema::compile(&schema, &options)?.0
-        }
+        2 => in_strings(&all, most)?,
         3 => Constraint::sequence(&[&all, &grammar(source)?])?,
         4 => Constraint::any_of(&[&all, &grammar(source)?])?,
+        5 => {
+            let source = &format!("all ::= (x | root) \",\" x?\n{source}");
+            gbnf::Grammar { source, root: "all", given_rules: &[("x", &all)] }.compile()?
+        }
         _ => all,
     };
-    // A choice of one is never split.
-    let whole = Handle::from(Constraint::any_of(&[&constraint])?);
+    let whole = Handle::from(constraint.without_shortcuts());
     let (constraint, budget) =
         (Handle::from(constraint), (kind & 64 != 0).then_some(choices.len() / 2));
     let is_exact = budget.is_none() && (required.len() == 1 || picked & 4 == 0);
@@ -155,6 +152,14 @@ fn sides(choices: &[u8], listed: &[&str], source: &str) -> Result<()> {
         assert!(ours.advance(token)? && theirs.advance(token)?);
     }
     walk(&constraint, budget, choices)
+}
+
+fn in_strings(guest: &Constraint, most: u32) -> Result<Constraint> {
+    let string = format!(r#"{{"type": "string", "format": "x", "maxLength": {most}}}"#);
+    let array = format!(r#"{{"type": "array", "items": {string}}}"#);
+    let formats = &[("x", guest)];
+    let options = json_schema::Options { formats, max_whitespace: None, ..Default::default() };
+    Ok(json_schema::compile(if most.is_multiple_of(4) { &array } else { &string }, &options)?.0)
 }
 
 /// Prose on a list that all inputs share, held to the same texts as one automaton.
@@ -182,12 +187,15 @@ fn lesson(choices: &[u8], listed: &[&str]) -> Result<()> {
         lesson = Handle::all_of(&[&lesson, &required.into()])?;
     }
     let budget = (kind & 64 != 0).then_some(choices.len() / 2);
+    if kind & 2 != 0 {
+        return walk(&in_strings(&lesson, u32::from(words) + 20)?.into(), budget, choices);
+    }
     // The whole form is cautious too, if phrases must be packed under a cap.
     if kind & 1 != 0 && options.characters.1.is_some() {
         return walk(&lesson, budget, choices);
     }
     let is_exact = budget.is_none() && kind & 1 == 0 && options.characters.1.is_none();
-    let whole = Handle::from(Constraint::any_of(&[&lesson])?);
+    let whole = Handle::from(lesson.without_shortcuts());
     let (mut ours, mut theirs) =
         (Matcher::new(&lesson, &ENGINE, budget)?, Matcher::new(&whole, &ENGINE, None)?);
     for &choice in choices.iter().take(12) {

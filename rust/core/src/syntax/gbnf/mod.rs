@@ -38,7 +38,11 @@ impl<'a> Grammar<'a> {
 
     /// Remarks on unused, redefined and endless rules, in the order of the source.
     pub fn warnings(self) -> Result<Vec<String>> {
-        let (Parser { exprs, rules, .. }, root) = self.resolved()?;
+        let (Parser { mut exprs, rules, .. }, root) = self.resolved()?;
+        // A given rule is known to have a text, and may take long to lower.
+        for given in self.given_rules.iter().filter_map(|(name, _)| rules.get(name)) {
+            exprs.define(given.id, ExprId::EMPTY);
+        }
         let used: FxHashSet<ExprId> = exprs.reachable(root).into_iter().collect();
         let ids: Vec<ExprId> = rules.values().map(|rule| rule.id).collect();
         let mut remarks = Vec::new();
