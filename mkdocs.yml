@@ -50,31 +50,42 @@ nav:
   - Home: index.md
   - tutorial.md
   - Guides:
-      - explanations/choosing.md
+      - guides/graded-reader.md
+      - guides/brand-safe-copy.md
+      - guides/extraction.md
+      - guides/tool-calls.md
+      - guides/grammars.md
+      - guides/serving.md
+      - guides/running-locally.md
+      - guides/tuning-a-style.md
+  - Reference:
+      - reference/python.md
+      - reference/commands.md
       - reference/words-and-bans.md
+      - reference/word-files.md
       - reference/prose.md
+      - reference/grammars.md
       - reference/json-schema.md
       - reference/tools.md
-      - reference/grammars.md
+      - reference/structural-tags.md
       - reference/sampler.md
+      - reference/command-line.md
       - reference/transformers.md
       - reference/vllm.md
       - reference/sglang.md
       - reference/local.md
-      - reference/command-line.md
       - reference/style.md
-  - Reference:
-      - reference/python.md
-      - reference/commands.md
       - reference/api.md
-      - reference/word-files.md
-      - reference/structural-tags.md
       - reference/limits.md
       - glossary.md
   - Explanations:
+      - explanations/choosing.md
+      - explanations/masks.md
+      - explanations/exact-and-cautious.md
+      - explanations/stepping-back.md
       - explanations/steering.md
       - performance.md
-      - explanations/architecture.md
   - Contributing:
       - contributing.md
+      - explanations/architecture.md
       - releasing.md

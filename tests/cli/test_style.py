@@ -1,7 +1,6 @@
 """Each pattern from the command line, for a few steps on a real model."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -59,10 +58,10 @@ def test_content_optimization(cli):
 
 def test_a_model_judges_by_a_criterion(cli):
     Path("pairs.csv").write_text("prompt,a,b\nName a fruit.,A pear.,A ripe red apple.\n")
-    out = cli(
-        "compare", "pairs.csv", "-o", "out.csv", "--criterion", "vivid", "--judge-model", SMOL
-    )
-    assert sum(map(int, re.findall(r"(\d) (?:kept|set aside)", out))) == 1
+    judge = ["--criterion", "vivid", "--judge-model", SMOL]
+    # So small a judge may be undecided, and then the row is set aside.
+    assert main(["style", "compare", "pairs.csv", "-o", "out.csv", *judge]) in (0, 1)
+    assert sum("A pear." in path.read_text() for path in Path().glob("out*.csv")) == 1
 
 
 def test_recorded_choices_need_no_model(cli):

@@ -81,7 +81,9 @@ def test_the_least_budget_pays_for_escapes(vocab, gpt2_tokenizer):
 
 
 def test_an_escape_is_read_as_its_character(vocab, gpt2_tokenizer):
-    constraint = in_a_field(ts.Words(["café", "au"]) & ts.Require(["café"]) & ts.Regex("(?s).{1,30}"))
+    constraint = in_a_field(
+        ts.Words(["café", "au"]) & ts.Require(["café"]) & ts.Regex("(?s).{1,30}")
+    )
     assert constraint.matches(r'{"copy": "au\ncaf\u00E9"}')
     assert not constraint.matches(r'{"copy": "aucaf\u00e9"}')
     inside = after(constraint, vocab, encode(gpt2_tokenizer, r'{"copy": "caf\u00'))

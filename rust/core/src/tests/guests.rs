@@ -128,6 +128,10 @@ fn masks_equal_those_of_the_whole_form_unless_phrases_are_packed() {
         assert_eq!(fast.is_ok(), slow.is_ok(), "seed {seed}");
         let (Ok(mut fast), Ok(mut slow)) = (fast, slow) else { continue };
         for _ in 0..25 {
+            // One product may pass the work limit, which is why there are guests.
+            if slow.fill_bitmask(&mut vec![0; engine.vocabulary().mask_words()]).is_err() {
+                break;
+            }
             let (allowed, expected) = (allowed_tokens(&fast), allowed_tokens(&slow));
             assert_eq!(allowed, tokens_that_advance(&fast), "seed {seed}");
             if trial.may_pack {
