@@ -42,6 +42,12 @@ def test_at_most(passes):
     ]
 
 
+def test_require_says_that_it_reads_no_file(cli):
+    Path("unit.txt").write_text("boat")
+    status, _, err = cli("check", "--require", "unit.txt", "--text", "See unit.txt.")
+    assert (status, "reads no file" in err) == (0, True)
+
+
 def test_after(passes):
     flags = "--regex yes --after => --max-characters 2"
     assert passes(flags, "hm=>yes", "hmm=>yes", "yes") == [True, False, False]

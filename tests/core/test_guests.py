@@ -117,3 +117,10 @@ def test_a_door_before_an_endless_tail_is_shut_under_a_budget(vocab):
     source = 'root ::= "x" body "y"{2000000} | "xz"'
     matcher = ts.Matcher(ts.Grammar(source, rules={"body": lesson()}), vocab, 99)
     assert {vocab.token_bytes(token) for token in allowed(matcher, vocab)} == {b"x"}
+
+
+def test_a_field_that_is_too_short_for_its_lesson_is_named():
+    schema = {"type": "object", "properties": {"title": {"type": "string", "maxLength": 40}}}
+    with pytest.raises(ts.ConstraintError) as refusal:
+        ts.JsonSchema({**schema, "required": ["title"]}, strings=lesson())
+    assert (refusal.value.kind, refusal.value.pointer) == ("empty", "/properties/title")

@@ -54,5 +54,5 @@ def test_what_is_not_json(source):
 
 
 def test_a_missing_file_is_an_error_of_ours(tmp_path):
-    with pytest.raises(ts.MissingFileError, match="none.json"):
+    with pytest.raises(ts.MissingFileError, match=r"none\.json"):
         ts.Trace.load(tmp_path / "none.json")

@@ -232,7 +232,7 @@ def test_a_fault_in_mid_text_fails_its_request_alone(client, log):
 def test_the_guide_to_serving(client, capsys):
     """Its program is fenced as `py`, so `make test` skips it."""
     guide = read(ROOT / "docs" / "guides" / "serving.md")
-    (program,) = (source for language, source in FENCE.findall(guide) if language == "py")
+    program, follow_up = (source for language, source in FENCE.findall(guide) if language == "py")
     program, addresses = re.subn(r'http://[^"]+', str(client.base_url), program)
     assert addresses == 1
     namespace = {}
@@ -240,6 +240,9 @@ def test_the_guide_to_serving(client, capsys):
     call, sentence = capsys.readouterr().out.removesuffix("\n").split("\n", 1)
     assert json.loads(call.removeprefix("get_weather ")) == {"city": "Oslo"}
     assert namespace["simple"].matches(sentence)
+
+    exec(follow_up, namespace)
+    assert namespace["answer"]
 
     (curl_body,) = re.findall(r"-d '(.*?)'", guide, re.DOTALL)
     reply = client.post("/chat/completions", body=json.loads(curl_body), cast_to=object)

@@ -302,6 +302,9 @@ def _parts(arguments: argparse.Namespace, extra: list[str]) -> "Iterator[ts.Cons
         with naming_file(path):
             quote = ts.Quote(source, unit=arguments.quote_unit or "word")
         yield quote
+    for phrase in arguments.require:
+        if re.search(r"[./\\]", phrase) and names_a_file(phrase):
+            say(f"note: --require {phrase!r} requires that very phrase, and reads no file")
     if items := [*arguments.require, *arguments.require_any]:
         yield _required(items, arguments)
     for phrase, times in arguments.at_most:

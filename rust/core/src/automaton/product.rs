@@ -6,6 +6,7 @@ use super::{Automaton, Item, Node, Symbol, Term};
 use crate::error::Limited;
 
 const SMALL_SEARCH: usize = 200_000;
+const SMALL_SEARCH_DISCOUNT: usize = 16;
 const BRIEF_SEARCH_PER_OPERAND: usize = 8_000;
 
 impl Automaton {
@@ -18,7 +19,7 @@ impl Automaton {
     /// `product` if it matches some text, else `DEAD`.
     pub(super) fn decide(&mut self, product: Term) -> Limited<Term> {
         if self.terms.shortest(product) == UNDECIDED && self.is_packing_a_guest(product) {
-            self.search_briefly(product);
+            self.search_briefly(product)?;
         } else if self.terms.shortest(product) == UNDECIDED {
             let before = self.work_left;
             self.search(product, true)?;
@@ -29,7 +30,7 @@ impl Automaton {
                 && work < SMALL_SEARCH
                 && (self.operands(product).0.len() > 2 || self.cap_of(product).is_some())
             {
-                self.work_left += work - work / 16;
+                self.work_left += work - work / SMALL_SEARCH_DISCOUNT;
             }
         }
         Ok(if self.terms.shortest(product) == NEVER { Term::DEAD } else { product })
@@ -45,14 +46,15 @@ impl Automaton {
         needy > 2 && (self.has_rules(product) || self.cap_of(product).is_some())
     }
 
-    /// A search that is cut short finds no end, and no number of these passes the work limit.
-    fn search_briefly(&mut self, product: Term) {
+    /// A search that is cut short finds no end. Like other small ones, it counts for little.
+    fn search_briefly(&mut self, product: Term) -> Limited<()> {
         let allowed = BRIEF_SEARCH_PER_OPERAND * self.operands(product).0.len();
         let before = std::mem::replace(&mut self.work_left, allowed);
         if self.search(product, true).is_err() && self.terms.shortest(product) == UNDECIDED {
             self.terms.settle(product, NEVER);
         }
-        self.work_left = before;
+        let work = allowed.saturating_sub(std::mem::replace(&mut self.work_left, before));
+        self.spend(work / SMALL_SEARCH_DISCOUNT)
     }
 
     /// The most operands of any lowered product that the empty text doesn't satisfy.

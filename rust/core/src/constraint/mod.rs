@@ -179,10 +179,12 @@ impl Constraint {
     /// Its expression. Sides that would be slow as one automaton become a guest.
     pub(crate) fn import_into(&self, exprs: &mut Exprs) -> ExprId {
         let body = self.write(exprs);
-        if !self.is_guest() {
-            return body;
-        }
-        exprs.guest(Guest { body, id: self.id(), is_quoted: false }, Arc::new(self.clone()))
+        if self.is_guest() { self.as_guest(exprs, body, false) } else { body }
+    }
+
+    /// `body` has its texts, with the escapes of JSON if it `is_quoted`.
+    pub(crate) fn as_guest(&self, exprs: &mut Exprs, body: ExprId, is_quoted: bool) -> ExprId {
+        exprs.guest(Guest { body, id: self.id(), is_quoted }, Arc::new(self.clone()))
     }
 
     pub(crate) fn is_guest(&self) -> bool {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::shape::Count;
 use super::{Outcome, Refusal, ecma};
 use crate::constraint::Constraint;
+use crate::error::Error;
 use crate::expr::{CharSet, Expr, ExprId, Exprs, Guest};
 use crate::syntax::free_text::holding;
 use crate::syntax::regex;
@@ -67,26 +68,24 @@ impl Pattern {
         Ok(Pattern { constraint: Some(constraint.clone()), ..Self::new(exprs, root) }.into())
     }
 
-    /// If one of `patterns` is a guest: one guest for the strings of this `length` in them all.
-    pub fn as_one_guest(patterns: &[&Pattern], length: Count) -> Option<Arc<Self>> {
-        patterns
-            .iter()
-            .find(|pattern| pattern.constraint.as_ref().is_some_and(Constraint::is_guest))?;
+    pub fn is_guest(&self) -> bool {
+        self.constraint.as_ref().is_some_and(Constraint::is_guest)
+    }
+
+    /// One constraint for the strings of this `length` that are in all of `patterns`.
+    pub fn joined(patterns: &[&Pattern], length: Count) -> Result<Constraint, Error> {
         let of_pattern = |pattern: &&Pattern| {
-            pattern
-                .constraint
-                .clone()
-                .or_else(|| Constraint::new(pattern.exprs.clone(), pattern.root).ok())
+            let written = || Constraint::new(pattern.exprs.clone(), pattern.root);
+            pattern.constraint.clone().map_or_else(written, Ok)
         };
-        let mut parts: Vec<_> = patterns.iter().map(of_pattern).collect::<Option<_>>()?;
+        let mut parts: Vec<_> = patterns.iter().map(of_pattern).collect::<Result<_, _>>()?;
         if length != Count::default() {
             let mut exprs = Exprs::default();
             let character = exprs.class(CharSet::any());
             let root = exprs.repeat(character, length.min, length.max);
-            parts.push(Constraint::new(exprs, root).ok()?);
+            parts.push(Constraint::new(exprs, root)?);
         }
-        let all = (parts.len() > 1).then(|| Constraint::all_of(&Vec::from_iter(&parts)).ok())??;
-        all.is_guest().then(|| Self::of_constraint(&all).ok())?
+        Constraint::all_of(&Vec::from_iter(&parts))
     }
 
     /// The strings in which none of `excluded` occurs.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::super::schemas::PatternId;
+use super::super::shape::Count;
 use crate::expr::{CharSet, ExprId, Exprs};
 
 const SHORT_ESCAPES: [(char, char); 6] =
@@ -36,6 +37,10 @@ pub(super) struct Speller {
     any_spelling: Option<ExprId>,
     /// The patterns that have been spelt, each with its closing quote.
     pub patterns: FxHashMap<(PatternId, Quote), ExprId>,
+    /// The same in double quotes, without the closing one.
+    pub unclosed: FxHashMap<PatternId, ExprId>,
+    /// By the patterns and the length that each stands for.
+    pub guests: FxHashMap<(Vec<PatternId>, Count), ExprId>,
 }
 
 impl Speller {

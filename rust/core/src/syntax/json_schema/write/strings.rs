@@ -10,11 +10,15 @@ use super::super::shape::{Count, Strings};
 use super::super::style::Quotes;
 use super::Writer;
 use super::escapes::Quote;
+use crate::error::{Error, Kind};
 use crate::expr::{CharSet, Expr, ExprId};
 use crate::syntax::free_text::{false_starts, spoilt};
 
 /// Closing an operand takes a pass over the whole pattern.
 const MOST_OPERANDS: usize = 32;
+
+/// The steps that joining the sides of a guest counts as.
+const GUEST_WORK: usize = 1000;
 
 /// The characters of an undeclared key that has no quotes. No notation gives them a meaning.
 static BARE_KEY: LazyLock<CharSet> =
@@ -124,12 +128,11 @@ impl<'a> Writer<'a> {
         quote: Quote,
     ) -> Outcome<ExprId> {
         let mut length = strings.length;
-        if strings.except.is_empty() && strings.unmatched.is_empty() {
-            let patterns =
-                Vec::from_iter(strings.matched.iter().map(|&id| &**self.schemas.pattern(id)));
-            if let Some(guest) = Pattern::as_one_guest(&patterns, length) {
-                return self.closed_pattern(&guest, quote);
-            }
+        if quote == Quote::Double
+            && let Some(guest) = self.as_one_guest(strings)?
+        {
+            let closing = quote.write(&mut self.exprs);
+            return Ok(self.exprs.seq([guest, closing]));
         }
         let mut kept = Vec::new();
         for &id in &strings.matched {
@@ -167,6 +170,48 @@ impl<'a> Writer<'a> {
         Ok(self.exprs.minus(kept, removed))
     }
 
+    /// A guest can't run inside an intersection, so it takes in the string's length and other patterns.
+    fn as_one_guest(&mut self, strings: &Strings) -> Outcome<Option<ExprId>> {
+        let Strings { matched, length, .. } = strings;
+        let is_joined = matched.len() > 1 || *length != Count::default();
+        let has_guest = matched.iter().any(|&id| self.schemas.pattern(id).is_guest());
+        if !is_joined || !has_guest || !strings.except.is_empty() || !strings.unmatched.is_empty() {
+            return Ok(None);
+        }
+        let key = (matched.clone(), *length);
+        if let Some(&known) = self.speller.guests.get(&key) {
+            return Ok(Some(known));
+        }
+        let patterns = Vec::from_iter(matched.iter().map(|&id| &**self.schemas.pattern(id)));
+        let guest = match Pattern::joined(&patterns, *length) {
+            Ok(guest) if guest.is_guest() => guest,
+            Err(Error::Constraint(fault)) if fault.kind == Kind::Empty => {
+                return Ok(Some(ExprId::NOTHING));
+            }
+            _ => return Ok(None),
+        };
+        self.schemas.spend(GUEST_WORK)?;
+        let character = self.speller.one_of(&mut self.exprs, &CharSet::any(), Quote::Double);
+        let mut parts = vec![self.exprs.repeat(character, length.min, length.max)];
+        for &id in matched {
+            if !self.speller.unclosed.contains_key(&id) {
+                let pattern = self.schemas.pattern(id).clone();
+                self.schemas.spend(pattern.size() / 4)?;
+                let spelt = self.spelt(&pattern, pattern.root, Quote::Double);
+                self.speller.unclosed.insert(id, spelt);
+            }
+            parts.push(self.speller.unclosed[&id]);
+        }
+        let body = self.exprs.and(parts);
+        let guest = guest.as_guest(&mut self.exprs, body, true);
+        Ok(Some(*self.speller.guests.entry(key).or_insert(guest)))
+    }
+
+    fn spelt(&mut self, pattern: &Pattern, part: ExprId, quote: Quote) -> ExprId {
+        let spell = |exprs: &mut _, set: &_| self.speller.one_of(exprs, set, quote);
+        self.exprs.import_with(&pattern.exprs, part, quote == Quote::Double, spell)
+    }
+
     fn known_pattern(&mut self, id: PatternId, quote: Quote) -> Outcome<ExprId> {
         if let Some(&known) = self.speller.patterns.get(&(id, quote)) {
             return Ok(known);
@@ -181,8 +226,7 @@ impl<'a> Writer<'a> {
         // Each operand is closed by itself, so that it and a length are operands of one product.
         let (mut all, mut none, mut pending) = (Vec::new(), Vec::new(), vec![pattern.root]);
         let mut close = |part| {
-            let spell = |exprs: &mut _, set: &_| self.speller.one_of(exprs, set, quote);
-            let body = self.exprs.import_with(&pattern.exprs, part, quote == Quote::Double, spell);
+            let body = self.spelt(pattern, part, quote);
             let closing = quote.write(&mut self.exprs);
             self.exprs.seq([body, closing])
         };
