@@ -2,10 +2,12 @@
 
 use std::collections::BinaryHeap;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::term::{Span, TermList};
 use super::{Automaton, Node, Term, Terms};
 use crate::error::Limited;
-use crate::expr::ByteSet;
+use crate::expr::{ByteSet, Initials};
 
 /// A non-empty text of `head`, then a text of `tail`. A head is a branch, a loop, a token
 /// terminal, a passage or a product.
@@ -16,9 +18,10 @@ pub(crate) struct Item {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Expansion {
+struct Expansion {
     items: Span,
-    pub first_bytes: ByteSet,
+    /// Found on first use.
+    first_bytes: Option<ByteSet>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -45,8 +48,8 @@ impl Expansions {
     }
 
     #[inline]
-    pub fn get(&self, term: Term) -> Option<&Expansion> {
-        self.found.get(self.slots.get(term.index())?.wrapping_sub(1) as usize)
+    fn index_of(&self, term: Term) -> Option<usize> {
+        self.slots.get(term.index())?.checked_sub(1).map(|index| index as usize)
     }
 }
 
@@ -67,7 +70,8 @@ impl Automaton {
     /// The indices of the items of `term`, for [`Self::item`]. Their heads are distinct and descending.
     #[inline]
     pub fn items(&mut self, term: Term) -> Limited<std::ops::Range<usize>> {
-        Ok(self.expansion(term)?.items.range())
+        let index = self.expansion(term)?;
+        Ok(self.expansions.found[index].items.range())
     }
 
     #[inline]
@@ -75,10 +79,42 @@ impl Automaton {
         self.expansions.items[index]
     }
 
+    /// The items of a term that is met in passing: a branch is not split.
+    #[inline]
+    pub fn peek_items(&mut self, term: Term) -> Limited<SmallVec<[Item; 8]>> {
+        let (head, tail) = self.terms.head_and_tail(term);
+        if let Node::Branch { accepting: false, .. } = self.terms.node(head) {
+            return Ok(smallvec![Item { head, tail }]);
+        }
+        let indices = self.items(term)?;
+        Ok(SmallVec::from_slice(&self.expansions.items[indices]))
+    }
+
     /// The bytes that may come next. Only under a product does this hold some that can't.
     #[inline]
     pub fn first_bytes(&mut self, term: Term) -> Limited<ByteSet> {
-        Ok(self.expansion(term)?.first_bytes)
+        let index = self.expansion(term)?;
+        self.expansions.found[index].first_bytes.map_or_else(|| self.find_first_bytes(index), Ok)
+    }
+
+    #[inline(never)]
+    fn find_first_bytes(&mut self, expansion: usize) -> Limited<ByteSet> {
+        let mut bytes = ByteSet::default();
+        for index in self.expansions.found[expansion].items.range() {
+            bytes |= self.first_bytes_of_head(self.item(index).head)?;
+        }
+        Ok(*self.expansions.found[expansion].first_bytes.insert(bytes))
+    }
+
+    /// Whether what is known already shows that `byte` can't come next.
+    #[inline]
+    pub(super) fn plainly_refuses(&self, term: Term, byte: u8) -> bool {
+        let known =
+            self.expansions.index_of(term).and_then(|at| self.expansions.found[at].first_bytes);
+        known.map_or_else(
+            || !self.terms.initials(term).meet(Initials::of_byte(byte)),
+            |bytes| !bytes.contains(byte),
+        )
     }
 
     /// As [`Self::first_bytes`], for a term that is met in passing: a branch is not split.
@@ -94,31 +130,23 @@ impl Automaton {
     }
 
     #[inline]
-    fn expansion(&mut self, term: Term) -> Limited<Expansion> {
-        match self.expansions.get(term) {
-            Some(&known) => Ok(known),
-            None => self.expand(term),
-        }
+    fn expansion(&mut self, term: Term) -> Limited<usize> {
+        self.expansions.index_of(term).map_or_else(|| self.expand(term), Ok)
     }
 
     #[inline(never)]
-    fn expand(&mut self, term: Term) -> Limited<Expansion> {
+    fn expand(&mut self, term: Term) -> Limited<usize> {
         let mut found = std::mem::take(&mut self.expansions.spare_items);
         self.split(term, |_, _| false, &mut found)?;
         let items = Span::append(&mut self.expansions.items, &found);
         self.expansions.spare_items = found;
-        let mut first_bytes = ByteSet::default();
-        for index in items.range() {
-            first_bytes |= self.first_bytes_of_head(self.item(index).head)?;
-        }
-        let expansion = Expansion { items, first_bytes };
         let Expansions { slots, found, .. } = &mut self.expansions;
         if slots.len() <= term.index() {
             slots.resize(self.terms.len() + 64, 0);
         }
-        found.push(expansion);
+        found.push(Expansion { items, first_bytes: None });
         slots[term.index()] = found.len() as u32;
-        Ok(expansion)
+        Ok(found.len() - 1)
     }
 
     fn first_bytes_of_head(&mut self, head: Term) -> Limited<ByteSet> {

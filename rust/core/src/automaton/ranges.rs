@@ -48,7 +48,7 @@ impl Automaton {
 
     /// Whether some head of `term` takes all of `range` alike.
     pub fn takes_whole(&mut self, term: Term, range: ByteRange) -> Limited<bool> {
-        if !self.peek_first_bytes(term)?.contains(range.first) {
+        if self.plainly_refuses(term, range.first) {
             return Ok(false);
         }
         for index in self.items(term)? {

@@ -126,7 +126,7 @@ impl Automaton {
     #[inline(never)]
     fn learn(&mut self, term: Term, byte: u8) -> Limited<Term> {
         let target = match self.terms.node(term) {
-            Node::Dead | Node::End | Node::Token(_) => return Ok(Term::DEAD),
+            Node::Dead | Node::End | Node::Token(_) | Node::Passage(_) => return Ok(Term::DEAD),
             Node::Branch { .. } => return self.next_of_head(term, byte),
             Node::Seq(head, tail)
                 if matches!(self.terms.node(head), Node::Branch { accepting: false, .. }) =>
@@ -144,7 +144,7 @@ impl Automaton {
                 }
                 self.union(&rests)?
             }
-            _ if !self.first_bytes(term)?.contains(byte) => return Ok(Term::DEAD),
+            _ if self.plainly_refuses(term, byte) => return Ok(Term::DEAD),
             Node::Repeat { body, min, max } if self.terms.is_loop_body(body) => {
                 let rest = self.next(body, byte)?;
                 let again = self.terms.next_round(body, min, max);

@@ -9,6 +9,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::shuffle::Shuffles;
+use crate::expr::Initials;
 
 /// Every term but `DEAD` matches some text, so a state that isn't `DEAD` is never a dead end.
 /// A term's parts have smaller ids than it has; only a rule's body is newer than the rule.
@@ -160,6 +161,7 @@ struct Info {
     node: Node,
     shortest: u32,
     hash: u32,
+    initials: Initials,
     traits: Traits,
 }
 
@@ -186,7 +188,13 @@ fn widen(hash: u32) -> u64 {
 
 impl Terms {
     pub(super) fn new() -> Self {
-        let info = |node, shortest| Info { node, shortest, hash: 0, traits: Traits::default() };
+        let info = |node, shortest| Info {
+            node,
+            shortest,
+            hash: 0,
+            initials: Initials::default(),
+            traits: Traits::default(),
+        };
         Terms {
             infos: vec![info(Node::Dead, NEVER), info(Node::End, 0)],
             edges: Vec::new(),
@@ -232,6 +240,34 @@ impl Terms {
     #[inline]
     pub fn is_accepting(&self, term: Term) -> bool {
         self.shortest(term) == 0
+    }
+
+    /// The bytes that may come next, roughly.
+    #[inline]
+    pub fn initials(&self, term: Term) -> Initials {
+        self.infos[term.index()].initials
+    }
+
+    #[inline(always)]
+    fn initials_of(&self, node: Node) -> Initials {
+        match node {
+            Node::Dead | Node::End => Initials::default(),
+            Node::Branch { edges, .. } => self
+                .edges(edges)
+                .iter()
+                .map(|edge| Initials::of_range(edge.first, edge.last))
+                .collect(),
+            Node::Seq(head, tail) if self.is_accepting(head) => {
+                self.initials(head) | self.initials(tail)
+            }
+            Node::Seq(first, _) | Node::Repeat { body: first, .. } | Node::NonEmpty(first) => {
+                self.initials(first)
+            }
+            Node::Alt(options) => {
+                self.list(options).iter().map(|&option| self.initials(option)).collect()
+            }
+            _ => Initials::ALL,
+        }
     }
 
     #[inline]
@@ -306,12 +342,12 @@ impl Terms {
         }
         let (node, shortest, traits) = make(self);
         let term = Term(self.infos.len() as u32);
-        self.infos.push(Info { node, shortest, hash, traits });
+        self.infos.push(Info { node, shortest, hash, initials: self.initials_of(node), traits });
         self.table.insert_unique(widen(hash), term, |term| widen(self.infos[term.index()].hash));
         term
     }
 
-    /// Interns a node that holds no span.
+    /// Interns a node that holds no span, and is no sequence.
     #[inline]
     pub(super) fn plain(&mut self, node: Node, shortest: u32, traits: Traits) -> Term {
         self.intern(node, |_, other| other == node, |_| (node, shortest, traits))
@@ -372,8 +408,13 @@ impl Terms {
         {
             return tail;
         }
-        let shortest = capped(u64::from(self.shortest(head)) + u64::from(self.shortest(tail)));
-        self.plain(Node::Seq(head, tail), shortest, self.traits(head) | self.traits(tail))
+        let node = Node::Seq(head, tail);
+        let make = |terms: &mut Terms| {
+            let shortest = u64::from(terms.shortest(head)) + u64::from(terms.shortest(tail));
+            (node, capped(shortest), terms.traits(head) | terms.traits(tail))
+        };
+        let is_same = |_: &Terms, other| matches!(other, Node::Seq(a, b) if (a, b) == (head, tail));
+        self.intern(u64::from(head.0) << 32 | u64::from(tail.0), is_same, make)
     }
 
     pub(super) fn flattened(&self, options: &[Term]) -> TermList {

@@ -6,6 +6,7 @@ mod charset;
 mod components;
 mod guests;
 mod import;
+mod initials;
 mod shuffle;
 mod tokens;
 
@@ -14,6 +15,7 @@ pub(crate) use byteset::{ByteClasses, ByteRange, ByteSet, most_ordinary};
 pub(crate) use charset::CharSet;
 pub(crate) use components::for_each_component;
 pub(crate) use guests::{Guest, Luggage};
+pub(crate) use initials::Initials;
 pub(crate) use shuffle::{Chart, End, Shuffle, Step};
 pub(crate) use tokens::{Markers, Passage, TokenName, TokenPattern, TokenSource};
 

@@ -20,7 +20,6 @@ impl Masker {
     ) -> Limited<Option<Mask>> {
         let Some(threats) = self.threats_of(term)? else { return Ok(None) };
         let mut mask = Mask::clone(&*self.mask(context, threats.kept, false)?);
-        let threats = Exclusion { farthest: mask.farthest, ..threats };
         let trie = &context.vocabulary.spelling(false).trie;
         Ok(self.clear_threatened(trie, ROOT, threats, &mut mask)?.then_some(mask))
     }
@@ -92,6 +91,6 @@ impl Masker {
         lasting.extend(wide);
         let (others, threats) = (automaton.terms.alt(&lasting), automaton.terms.alt(&threats));
         let kept = automaton.product(&[kept], others)?;
-        Ok(Some(Exclusion { kept, none: threats, is_followed: false, farthest: u32::MAX }))
+        Ok(Some(Exclusion { kept, none: threats, is_followed: false }))
     }
 }

@@ -31,8 +31,7 @@ pub(super) struct Reference {
 impl Masker {
     /// Whether `term` begins with a product that is neither a narrow exclusion nor roomy open text.
     pub(super) fn needs_reference(&mut self, term: Term, longest_token: u32) -> Limited<bool> {
-        for index in self.automaton.items(term)? {
-            let item = self.automaton.item(index);
+        for item in self.automaton.peek_items(term)? {
             if self.automaton.terms.is_product(item.head)
                 && self.narrow_exclusion(item.head)?.is_none()
                 && self.as_open_text(item)?.is_none_or(|(_, room)| room <= longest_token)

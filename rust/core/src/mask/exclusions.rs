@@ -39,8 +39,7 @@ impl Masker {
         item: Item,
     ) -> Limited<Option<Relaxed>> {
         let Some((kept, none)) = self.narrow_exclusion(item.head)? else { return Ok(None) };
-        let exclusion =
-            Exclusion { kept, none, is_followed: item.tail != Term::END, farthest: u32::MAX };
+        let exclusion = Exclusion { kept, none, is_followed: item.tail != Term::END };
         let Some(found) = self.refusals(trie, start, exclusion)? else { return Ok(None) };
         let automaton = &mut self.automaton;
         let farthest = found.farthest.saturating_add(automaton.terms.shortest(item.tail));

@@ -35,8 +35,9 @@ pub(super) struct Agenda {
     /// Each stands for the tokens strictly below a node of the trie in hand.
     items: Vec<(NodeId, Item)>,
     seen: FxHashSet<(NodeId, Term)>,
-    /// Nodes that a branch has reached, each with its edge's target.
-    reached: VecDeque<(NodeId, Term)>,
+    /// Nodes that a branch has reached, each with its edge's target and its tail. They are taken
+    /// level by level, so that those that wait are fetched from memory together.
+    reached: VecDeque<(NodeId, Item)>,
     /// How many subtrees were entered.
     entries: usize,
     /// Nodes to be skimmed. The states at one are joined, to share a pass.
@@ -60,7 +61,8 @@ struct Gathering<'a> {
 }
 
 impl Masker {
-    /// Fills the empty `mask` with the tokens that `items` allow. Only one alone may clear some.
+    /// Adds to `mask` the tokens that `items` allow. A product may clear some, so it must come alone,
+    /// with an empty mask.
     pub(super) fn gather(
         &mut self,
         context: Context,
@@ -96,8 +98,25 @@ impl Masker {
         }
     }
 
+    /// Whether `head` begins with two certain bytes, so that few tokens fit it.
+    #[inline]
+    pub(super) fn is_literal(&self, head: Term) -> bool {
+        let terms = &self.automaton.terms;
+        let after_only_byte = |term| match terms.node(term) {
+            Node::Branch { edges, accepting: false } => match terms.edges(edges) {
+                [only] if only.first == only.last => Some(only.target),
+                _ => None,
+            },
+            _ => None,
+        };
+        after_only_byte(head).and_then(after_only_byte).is_some()
+    }
+
     fn overlaps(&mut self, body: Term, tail: Term) -> Limited<bool> {
-        Ok(!(self.automaton.first_bytes(body)? & self.automaton.peek_first_bytes(tail)?).is_empty())
+        let terms = &self.automaton.terms;
+        Ok(terms.initials(body).meet(terms.initials(tail))
+            && !(self.automaton.first_bytes(body)? & self.automaton.peek_first_bytes(tail)?)
+                .is_empty())
     }
 
     /// Whether `term` begins with any letter of some case, and goes on alike after each.
@@ -112,11 +131,15 @@ impl Gathering<'_> {
         loop {
             while let Some((node, item)) = self.agenda.items.pop() {
                 match self.masker.automaton.terms.node(item.head) {
-                    Node::Branch { .. } => self.follow_branches(trie, node, item)?,
+                    Node::Branch { .. } => self.branch_out(trie, node, item)?,
                     Node::Repeat { body, .. } => self.follow_loop(trie, node, item, body)?,
                     Node::Product { .. } => self.follow_product(trie, node, item)?,
                     _ => {}
                 }
+            }
+            self.follow_branches(trie)?;
+            if !self.agenda.items.is_empty() {
+                continue;
             }
             let Some((twin, term)) = self.agenda.skims.pop() else { break };
             for (node, rest) in
@@ -141,7 +164,8 @@ impl Gathering<'_> {
 
     /// Takes on the tokens strictly below `node`, where the state is `term`.
     fn enter(&mut self, trie: &Trie, node: NodeId, mut term: Term) -> Limited<()> {
-        if term == Term::END || trie.is_leaf(node) {
+        let next = trie.initials(node);
+        if !self.masker.automaton.terms.initials(term).meet(next) {
             return Ok(());
         }
         self.agenda.entries += 1;
@@ -149,7 +173,7 @@ impl Gathering<'_> {
             return self.masker.sweep(trie, node, term, self.mask);
         }
         let (automaton, agenda) = (&mut self.masker.automaton, &mut *self.agenda);
-        while term != Term::END {
+        while automaton.terms.initials(term).meet(next) {
             let item = automaton.terms.leading_item(term);
             if let Some(item) = item.filter(|item| !automaton.terms.is_accepting(item.head)) {
                 agenda.items.push((node, item));
@@ -161,7 +185,9 @@ impl Gathering<'_> {
             }
             automaton.spend(1)?;
             let Some(item) = item else { return self.enter_by_items(trie, node, term) };
-            agenda.items.push((node, item));
+            if automaton.terms.initials(item.head).meet(next) {
+                agenda.items.push((node, item));
+            }
             term = item.tail;
         }
         Ok(())
@@ -174,7 +200,10 @@ impl Gathering<'_> {
             return self.masker.sweep(trie, node, term, self.mask);
         }
         automaton.spend(items.len())?;
-        self.agenda.items.extend(items.map(|index| (node, automaton.item(index))));
+        let next = trie.initials(node);
+        let items = items.map(|index| automaton.item(index));
+        let possible = items.filter(|item| automaton.terms.initials(item.head).meet(next));
+        self.agenda.items.extend(possible.map(|item| (node, item)));
         Ok(())
     }
 
@@ -191,59 +220,60 @@ impl Gathering<'_> {
         Ok(())
     }
 
-    /// Follows a branch and those that it leads to, such as a literal's or a word list's.
-    ///
-    /// It goes level by level, so that the nodes that wait are fetched from memory together.
-    fn follow_branches(&mut self, trie: &Trie, start: NodeId, item: Item) -> Limited<()> {
-        let tail = item.tail;
-        let beyond = self.masker.automaton.terms.shortest(tail);
-        self.branch_out(trie, start, item)?;
-        while let Some((node, target)) = self.agenda.reached.pop_front() {
-            let terms = &mut self.masker.automaton.terms;
-            self.mask.admit(trie.tokens_at(node), terms.shortest(target).saturating_add(beyond));
-            if trie.is_leaf(node) {
-                continue;
-            }
-            let rest = match terms.node(target) {
-                Node::Branch { accepting, .. } => {
-                    self.branch_out(trie, node, Item { head: target, tail })?;
-                    if !accepting {
-                        continue;
-                    }
-                    tail
+    /// Follows the branches that were begun and those that they lead to, such as a literal's or a
+    /// word list's.
+    fn follow_branches(&mut self, trie: &Trie) -> Limited<()> {
+        while let Some((node, Item { head, tail })) = self.agenda.reached.pop_front() {
+            let (terms, next) = (&mut self.masker.automaton.terms, trie.initials(node));
+            self.mask.admit(
+                trie.tokens_at(node),
+                terms.shortest(head).saturating_add(terms.shortest(tail)),
+            );
+            let may_go_on = terms.initials(head).meet(next);
+            let may_leave = terms.is_accepting(head) && terms.initials(tail).meet(next);
+            if may_go_on {
+                if !matches!(terms.node(head), Node::Branch { .. }) {
+                    let rest = terms.seq(head, tail);
+                    self.enter(trie, node, rest)?;
+                    continue;
                 }
-                _ => terms.seq(target, tail),
-            };
-            self.enter(trie, node, rest)?;
+                self.branch_out(trie, node, Item { head, tail })?;
+            }
+            if may_leave {
+                self.enter(trie, node, tail)?;
+            }
         }
         Ok(())
     }
 
     #[inline(always)]
     fn branch_out(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<()> {
-        if self.takes_a_whole_kind(trie, node, item)? {
+        let Node::Branch { edges, .. } = self.masker.automaton.terms.node(item.head) else {
+            unreachable!("the head is a branch");
+        };
+        if trie.tokens_from(node).len() >= LARGE_SUBTREE
+            && self.masker.automaton.terms.edges(edges).iter().any(|edge| edge.first < edge.last)
+            && self.twin_of(trie, node).is_some()
+            && self.takes_a_whole_kind(item)?
+        {
             return self.follow_whole(trie, node, item);
         }
         let terms = &self.masker.automaton.terms;
-        let Node::Branch { edges, .. } = terms.node(item.head) else {
-            unreachable!("the head is a branch");
-        };
         let mut children = trie.children_in_order(node);
         for edge in terms.edges(edges) {
+            if children.is_empty() {
+                break;
+            }
             for (_, child) in children.take_between(edge.first, edge.last) {
                 trie.prefetch(child);
-                self.agenda.reached.push_back((child, edge.target));
+                self.agenda.reached.push_back((child, Item { head: edge.target, ..item }));
             }
         }
         Ok(())
     }
 
-    /// Whether the silhouettes below `node` would spare `item`, whose head is a branch, a long walk.
-    #[inline]
-    fn takes_a_whole_kind(&mut self, trie: &Trie, node: NodeId, item: Item) -> Limited<bool> {
-        if self.twin_of(trie, node).is_none() {
-            return Ok(false);
-        }
+    /// Whether silhouettes would spare `item`, whose head is a branch, a long walk.
+    fn takes_a_whole_kind(&mut self, item: Item) -> Limited<bool> {
         let (automaton, silhouettes) = (&mut self.masker.automaton, &self.spelling.silhouettes);
         for range in silhouettes.letters().into_iter().chain([silhouettes.digits()]) {
             if automaton.head_takes_whole(item.head, range)? {

@@ -13,6 +13,7 @@ mod open_text;
 mod prepare;
 mod recipe;
 mod refusals;
+mod runs;
 mod shared;
 mod skim;
 mod sweep;
@@ -62,6 +63,7 @@ pub(crate) struct Masker {
     shapes: FxHashMap<Term, u64>,
     references: Vec<difference::Reference>,
     refusals: refusals::KnownRefusals,
+    runs: runs::KnownRuns,
     havens: havens::Havens,
     spare_agenda: gather::Agenda,
     /// Empty, and kept for their buffers.
@@ -84,6 +86,7 @@ impl Masker {
             shapes: FxHashMap::default(),
             references: Vec::new(),
             refusals: Default::default(),
+            runs: Default::default(),
             havens: Default::default(),
             spare_agenda: Default::default(),
             spare_whole: Mask::default(),
@@ -95,6 +98,7 @@ impl Masker {
     pub fn bytes(&self) -> usize {
         self.automaton.bytes()
             + self.mask_bytes
+            + self.runs.bytes
             + self.havens.bytes()
             + self.spare_agenda.bytes()
             + self.spare_whole.bytes()
@@ -186,18 +190,22 @@ impl Masker {
 
     fn union_of_items(&mut self, context: Context, term: Term, is_opening: bool) -> Limited<Mask> {
         let spelling = context.vocabulary.spelling(is_opening);
-        let (mut mask, mut broad) =
-            (std::mem::take(&mut self.spare_whole), SmallVec::<[_; 8]>::new());
+        let mut mask = std::mem::take(&mut self.spare_whole);
+        let [mut broad, mut literals]: [SmallVec<[Item; 8]>; 2] = Default::default();
         mask.admit(spelling.trie.tokens_at(ROOT), self.automaton.terms.shortest(term));
-        for index in self.automaton.items(term)? {
-            let item = self.automaton.item(index);
-            if let Some(known) = self.item_masks.get(&(item, is_opening)) {
+        for item in self.automaton.peek_items(term)? {
+            if self.is_literal(item.head) {
+                literals.push(item);
+            } else if let Some(known) = self.item_masks.get(&(item, is_opening)) {
                 mask.include(known);
             } else if self.is_broad(spelling, item)? {
                 broad.push(item);
             } else {
                 self.add_items(context, is_opening, &[item], &mut mask)?;
             }
+        }
+        if !literals.is_empty() {
+            self.gather(context, spelling, &literals, &mut mask)?;
         }
         if !broad.is_empty() {
             self.add_items(context, is_opening, &broad, &mut mask)?;

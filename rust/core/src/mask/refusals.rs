@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Masker;
+use super::runs::{KnownRuns, RunEnd};
 use super::walk::{NODES_PER_UNIT, for_each_child};
-use crate::automaton::{Automaton, Item, Node, Term};
+use crate::automaton::{Automaton, Term};
 use crate::error::Limited;
 use crate::expr::ByteRange;
-use crate::vocabulary::kinds::Kinds;
 use crate::vocabulary::trie::{NodeId, Trie};
 
 /// Past this many nodes, the exclusion changes too much for this to pay.
@@ -44,8 +44,6 @@ pub(super) struct Exclusion {
     pub none: Term,
     /// Whether more may come after it.
     pub is_followed: bool,
-    /// The `farthest` of the mask of `kept`, if that is known and else the greatest number.
-    pub farthest: u32,
 }
 
 #[derive(Debug, Default)]
@@ -64,7 +62,8 @@ impl Masker {
             return Ok(known.clone());
         }
         let mut walk = Walk { trie, exclusion, visited: 0 };
-        let (found, visited) = (walk.from(&mut self.automaton, start)?, walk.visited);
+        let (found, visited) =
+            (walk.from(&mut self.automaton, &mut self.runs, start)?, walk.visited);
         self.automaton.spend(visited / NODES_PER_UNIT)?;
         if visited > COSTLY_WALK {
             let subtrees = found.as_ref().map_or(0, |found| found.subtrees.len());
@@ -82,10 +81,15 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn from(&mut self, automaton: &mut Automaton, start: NodeId) -> Limited<Option<Refusals>> {
+    fn from(
+        &mut self,
+        automaton: &mut Automaton,
+        known_runs: &mut KnownRuns,
+        start: NodeId,
+    ) -> Limited<Option<Refusals>> {
         let (trie, mut found) = (self.trie, Refusals::default());
         let start = Refusal { node: start, first_byte: 0, depth: 0 };
-        let Exclusion { kept, none, .. } = self.exclusion;
+        let Exclusion { kept, none, is_followed } = self.exclusion;
         // Level by level, so that the nodes that wait are fetched from memory together.
         let mut pending = VecDeque::with_capacity(32);
         pending.push_back((start, kept, none));
@@ -97,16 +101,13 @@ impl Walk<'_> {
             if self.must_give_up(automaton, above, kept, none)? {
                 return Ok(None);
             }
-            if self.is_stuck_in_loop(automaton, above.node, kept, none)? {
-                continue;
-            }
-            for_each_child(automaton, trie, above.node, none, |automaton, label, node, none| {
+            let mut visit = |automaton: &mut Automaton, label, node, (kept, none), depth| {
                 let kept = automaton.next(kept, label)?;
                 if !kept.is_live() {
                     return Ok(());
                 }
                 let first_byte = if above.depth == 0 { label } else { above.first_byte };
-                let place = Refusal { node, first_byte, depth: above.depth + 1 };
+                let place = Refusal { node, first_byte, depth };
                 if !automaton.ends_before(kept, none) {
                     let rest = automaton.product(&[kept], none)?;
                     if !rest.is_live() {
@@ -118,7 +119,25 @@ impl Walk<'_> {
                 trie.prefetch(node);
                 pending.push_back((place, kept, none));
                 Ok(())
-            })?;
+            };
+            // A refusal names its first byte, which a run from the start would hide.
+            match known_runs.below(automaton, (trie, above.node), (kept, none))? {
+                Some((runs, leaving)) if above.depth > 0 && !(is_followed && runs.may_end) => {
+                    for RunEnd { label, node, length, kept } in runs.ends_among(leaving) {
+                        let none = automaton.next(none, label)?;
+                        visit(automaton, label, node, (kept, none), above.depth + length + 1)?;
+                    }
+                }
+                _ => for_each_child(
+                    automaton,
+                    trie,
+                    above.node,
+                    none,
+                    |automaton, label, node, none| {
+                        visit(automaton, label, node, (kept, none), above.depth + 1)
+                    },
+                )?,
+            }
         }
         Ok(Some(found))
     }
@@ -138,34 +157,5 @@ impl Walk<'_> {
             || self.visited > LONGEST_WALK
             || self.trie.tokens_from(place.node).len() > HUGE_SUBTREE
                 && automaton.takes_whole(none, ByteRange { first: b'a', last: b'z' })?)
-    }
-
-    /// Whether `none` begins with a loop, such as a run of spaces, and gets nowhere below `node`.
-    #[inline]
-    fn is_stuck_in_loop(
-        &self,
-        automaton: &mut Automaton,
-        node: NodeId,
-        kept: Term,
-        none: Term,
-    ) -> Limited<bool> {
-        let terms = &automaton.terms;
-        let is_loop = |item: &Item| matches!(terms.node(item.head), Node::Repeat { .. });
-        let Some(Item { tail, .. }) = terms.leading_item(none).filter(is_loop) else {
-            return Ok(false);
-        };
-        let below = self.trie.kinds_below(node);
-        if terms.shortest(tail) > self.exclusion.farthest
-            && !below.meet(Kinds::of_bytes(automaton.peek_first_bytes(tail)?))
-        {
-            return Ok(true);
-        }
-        let Some(bytes) = below.single_bytes() else { return Ok(false) };
-        for byte in bytes {
-            if (automaton.next(kept, byte)?, automaton.next(none, byte)?) != (kept, none) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 }

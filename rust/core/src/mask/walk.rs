@@ -51,6 +51,9 @@ pub(super) fn for_each_child(
     };
     let mut children = trie.children_in_order(node);
     for index in 0..edges.range().len() {
+        if children.is_empty() {
+            break;
+        }
         let Edge { first, last, target } = automaton.terms.edges(edges)[index];
         for (label, child) in children.take_between(first, last) {
             visit(automaton, label, child, target)?;

@@ -5,6 +5,7 @@ use fastrand::Rng;
 
 use super::{random, seeds};
 use crate::automaton::Term;
+use crate::expr::{CharSet, ExprId, Exprs};
 use crate::mask::{Masker, Preparation};
 use crate::syntax::phrases::{Match, ban};
 use crate::syntax::{json_schema, regex, structural_tag};
@@ -214,5 +215,39 @@ fn masks_of_strings_under_a_ban_hold_just_the_tokens_that_can_be_read() {
 fn masks_of_patterns_under_a_ban_hold_just_the_tokens_that_can_be_read() {
     check(20, |random| {
         Constraint::all_of(&[&regex::compile(&pattern(random, 1))?, &banned(random)?])
+    });
+}
+
+/// A byte, a loop and a short end, in letters that many tokens repeat.
+fn looping(random: &mut Rng, exprs: &mut Exprs) -> ExprId {
+    let class = |random: &mut Rng, exprs: &mut Exprs| {
+        let pattern = ["[aA]", "[b0]", "[ab]", "[a-z]", r"\s", r"[\sa]", "[éè]", "[é語_]", "."];
+        exprs.class(CharSet::of_pattern(pattern[random.usize(..pattern.len())]))
+    };
+    let [first, second, third, end] = [(); 4].map(|()| class(random, exprs));
+    let sometimes = exprs.optional(third);
+    let body = [second, second, exprs.seq([second, third]), exprs.seq([second, sometimes])];
+    let rounds = exprs.repeat(body[random.usize(..4)], 0, [None, None, Some(2)][random.usize(..3)]);
+    let anything = exprs.any_text();
+    let ends = [ExprId::EMPTY, end, exprs.seq([end, end]), exprs.seq([end, anything])];
+    let lead = exprs.char([' ', '_'][random.usize(..2)]);
+    exprs.seq([[lead, lead, first][random.usize(..3)], rounds, ends[random.usize(..4)]])
+}
+
+#[test]
+fn masks_of_exclusions_with_loops_hold_just_the_tokens_that_can_be_read() {
+    check(400, |random| {
+        let mut exprs = Exprs::default();
+        let [some, other, excluded, next] = [(); 4].map(|()| looping(random, &mut exprs));
+        let (anything, last) = (exprs.any_text(), exprs.class(CharSet::of_pattern("[b\n]")));
+        let kept = [
+            anything,
+            exprs.seq([anything, last]),
+            exprs.alt([some, other]),
+            exprs.alt([some, excluded]),
+        ];
+        let rest = exprs.minus(kept[random.usize(..4)], excluded);
+        let root = if random.bool() { exprs.seq([rest, next]) } else { rest };
+        Constraint::new(exprs, root)
     });
 }

@@ -29,15 +29,6 @@ const KIND_OF_ASCII: [u8; 128] = {
 const FIRST_SINGLE: u32 = 7;
 const FIRST_LEADING: u32 = 48;
 
-const BYTE_OF_KIND: [u8; 64] = {
-    let (mut bytes, mut byte) = ([0; 64], 0u8);
-    while byte < 128 {
-        bytes[KIND_OF_ASCII[byte as usize] as usize] = byte;
-        byte += 1;
-    }
-    bytes
-};
-
 impl Kinds {
     /// Characters beyond ASCII, the last of which may be unfinished.
     pub const NON_ASCII: Kinds = Kinds(1 | u64::MAX << FIRST_LEADING);
@@ -52,10 +43,6 @@ impl Kinds {
         })
     }
 
-    pub fn of_bytes(bytes: ByteSet) -> Self {
-        bytes.iter().map(Self::of_byte).fold(Self::default(), Self::with)
-    }
-
     /// What a whole key adds to the kinds of its bytes.
     pub fn of_key(key: &[u8]) -> Self {
         let is_malformed =
@@ -67,14 +54,6 @@ impl Kinds {
     pub fn covered_by(bytes: ByteSet) -> Self {
         let missing = (0..128).filter(|&byte| !bytes.contains(byte)).map(Self::of_byte);
         Kinds(!missing.fold(Self::NON_ASCII.with(Self::MALFORMED), Self::with).0)
-    }
-
-    /// The bytes, if each kind is a single one.
-    pub fn single_bytes(self) -> Option<impl Iterator<Item = u8>> {
-        let rests = std::iter::successors(Some(self.0), |rest| Some(rest & rest.wrapping_sub(1)));
-        let kinds = rests.take_while(|&rest| rest != 0).map(u64::trailing_zeros);
-        (self.0.trailing_zeros() >= FIRST_SINGLE && !self.meet(Self::NON_ASCII))
-            .then(|| kinds.map(|kind| BYTE_OF_KIND[kind as usize]))
     }
 
     /// Roughly how much of a vocabulary is made of these.

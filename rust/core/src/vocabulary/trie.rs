@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::kinds::Kinds;
-use crate::expr::{ByteRange, ByteSet};
+use crate::expr::{ByteRange, ByteSet, Initials};
 use crate::sync::unique_id;
 
 pub(crate) type NodeId = u32;
 pub(crate) const ROOT: NodeId = 0;
 
 /// So many labels fill a node to half a cache line.
-const LABELS_IN_NODE: usize = if cfg!(test) { 2 } else { 10 };
+const LABELS_IN_NODE: usize = if cfg!(test) { 2 } else { 6 };
 
 /// Tokens are sorted by key, so those of a subtree are one stretch, its root's own first.
 ///
@@ -24,6 +24,7 @@ struct Node {
     own_end: u32,
     tokens_end: u32,
     first_token: u32,
+    initials: Initials,
     child_count: u16,
     /// Unless there are too many.
     child_labels: [u8; LABELS_IN_NODE],
@@ -108,6 +109,8 @@ impl Trie {
                 start += count;
             }
             nodes[index].first_child = first_child as u32;
+            nodes[index].initials =
+                labels[first_child..].iter().copied().map(Initials::of_byte).collect();
             nodes[index].child_count = (nodes.len() - first_child) as u16;
             nodes[index]
                 .child_labels
@@ -216,6 +219,12 @@ impl Trie {
         self.child_range(node).is_empty()
     }
 
+    /// The labels of its children, roughly.
+    #[inline]
+    pub fn initials(&self, node: NodeId) -> Initials {
+        self.nodes[node as usize].initials
+    }
+
     /// The kinds of bytes below `node`.
     #[inline]
     pub fn kinds_below(&self, node: NodeId) -> Kinds {
@@ -315,6 +324,11 @@ pub(crate) struct Children<'a> {
 }
 
 impl<'a> Children<'a> {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.labels.is_empty()
+    }
+
     /// Passes those with labels up to `last`, and returns the ones from `first` on.
     #[inline]
     pub fn take_between(
