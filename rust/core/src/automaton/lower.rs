@@ -56,6 +56,7 @@ pub(crate) fn lower(
     let mut lowering =
         Lowering { exprs, automaton, lowered, alphabet, bytes, tokens, special_tokens: None };
     lowering.automaton.work_left += 16 * exprs.len();
+    lowering.automaton.terms.reserve_branches(likely_terms(exprs));
     let spellable = match alphabet {
         Alphabet::Pieces(pieces) => Some(lowering.any_pieces(pieces)),
         _ => None,
@@ -79,6 +80,12 @@ pub(crate) fn lower(
     lowering.automaton.terms.lowered_count = lowering.automaton.terms.len();
     let roots = roots.iter().map(|&root| lowering.term(root)).collect();
     Ok(Lowered { automaton: lowering.automaton, roots, spellable, dead_rules })
+}
+
+/// Most terms are the characters of literals. Shared tails make a large guess too high.
+fn likely_terms(exprs: &Exprs) -> usize {
+    let length = |expr: &Expr| if let Expr::Seq(parts) = expr { parts.len() } else { 1 };
+    exprs.iter().map(length).sum::<usize>().min(7000)
 }
 
 impl Lowering<'_> {
@@ -205,6 +212,10 @@ impl Lowering<'_> {
                     && tail > Term::END
                     && width(self.automaton.terms.edges(edges)) <= NARROW =>
             {
+                if let [edge] = *self.automaton.terms.edges(edges) {
+                    let target = self.prepend(edge.target, tail, depth - 1);
+                    return self.automaton.terms.branch(&[Edge { target, ..edge }], false);
+                }
                 let mut edges = SmallVec::<[Edge; NARROW]>::from(self.automaton.terms.edges(edges));
                 for edge in &mut edges {
                     edge.target = self.prepend(edge.target, tail, depth - 1);

@@ -214,6 +214,13 @@ impl Terms {
         self.table.reserve(room, |term| widen(self.infos[term.index()].hash));
     }
 
+    /// Room for `count` more terms, most of them with one edge.
+    pub(super) fn reserve_branches(&mut self, count: usize) {
+        self.infos.reserve(count);
+        self.edges.reserve(count);
+        self.table.reserve(count, |term| widen(self.infos[term.index()].hash));
+    }
+
     pub(super) fn len(&self) -> usize {
         self.infos.len()
     }
@@ -358,6 +365,11 @@ impl Terms {
     }
 
     pub(super) fn branch(&mut self, edges: &[Edge], accepting: bool) -> Term {
+        if let [only] = edges
+            && only.target.is_live()
+        {
+            return self.tidy_branch(&[*only], accepting);
+        }
         let mut kept = SmallVec::<[Edge; 8]>::new();
         for &edge in edges.iter().filter(|edge| edge.target.is_live()) {
             match kept.last_mut() {
@@ -367,17 +379,24 @@ impl Terms {
                 _ => kept.push(edge),
             }
         }
+        self.tidy_branch(&kept, accepting)
+    }
+
+    /// Every edge is live, and no two can be joined. It is inlined so that the one edge of a
+    /// literal's byte takes no loops.
+    #[inline(always)]
+    fn tidy_branch(&mut self, kept: &[Edge], accepting: bool) -> Term {
         let Some(nearest) = kept.iter().map(|edge| self.shortest(edge.target)).min() else {
             return if accepting { Term::END } else { Term::DEAD };
         };
         self.intern(
-            (accepting, &kept[..]),
+            (accepting, kept),
             |terms, node| {
                 matches!(node, Node::Branch { edges, accepting: other }
-                    if other == accepting && terms.edges(edges) == &kept[..])
+                    if other == accepting && terms.edges(edges) == kept)
             },
             |terms| {
-                let edges = Span::append(&mut terms.edges, &kept);
+                let edges = Span::append(&mut terms.edges, kept);
                 let shortest = if accepting { 0 } else { capped(u64::from(nearest) + 1) };
                 let traits = terms.joint_traits(kept.iter().map(|edge| edge.target));
                 (Node::Branch { edges, accepting }, shortest, traits)

@@ -69,6 +69,8 @@ impl Expr {
 #[derive(Debug, Clone)]
 pub(crate) struct Exprs {
     nodes: IndexSet<Expr, FxBuildHasher>,
+    /// The class of each ASCII character, or `NOTHING` until `char` is asked for it.
+    ascii: Box<[ExprId; 128]>,
     rule_bodies: Vec<ExprId>,
     /// By the id of a guest.
     luggage: FxHashMap<u64, Luggage>,
@@ -77,7 +79,8 @@ pub(crate) struct Exprs {
 impl Default for Exprs {
     fn default() -> Self {
         let nodes = [Expr::Alt([].into()), Expr::Seq([].into())].into_iter().collect();
-        Exprs { nodes, rule_bodies: Vec::new(), luggage: FxHashMap::default() }
+        let ascii = Box::new([ExprId::NOTHING; 128]);
+        Exprs { nodes, ascii, rule_bodies: Vec::new(), luggage: FxHashMap::default() }
     }
 }
 
@@ -92,6 +95,10 @@ impl std::ops::Index<ExprId> for Exprs {
 impl Exprs {
     pub fn len(&self) -> usize {
         self.nodes.len()
+    }
+
+    pub fn reserve(&mut self, room: usize) {
+        self.nodes.reserve(room);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Expr> {
@@ -129,7 +136,14 @@ impl Exprs {
     }
 
     pub fn char(&mut self, c: char) -> ExprId {
-        self.class(CharSet::single(c))
+        match self.ascii.get(c as usize) {
+            None => self.class(CharSet::single(c)),
+            Some(&ExprId::NOTHING) => {
+                self.ascii[c as usize] = self.class(CharSet::single(c));
+                self.ascii[c as usize]
+            }
+            Some(&known) => known,
+        }
     }
 
     /// Each character of `text` as an expression.

@@ -59,7 +59,9 @@ pub struct Options<'a> {
 
 /// The JSON texts that are valid under `source`, and a warning for each keyword that was dropped.
 pub fn compile(source: &str, options: &Options) -> Result<(Constraint, Vec<String>)> {
+    const USUAL_EXPRS: usize = 400;
     let mut exprs = Exprs::default();
+    exprs.reserve(USUAL_EXPRS);
     let Written { root, warnings, .. } = write(&mut exprs, source, options, &Style::default())?;
     Ok((Constraint::new_or(exprs, root, |_| why_empty(source, options))?, warnings))
 }

@@ -72,7 +72,10 @@ impl Speller {
     /// The characters of `text`, and a closing quote.
     pub fn closed(&mut self, exprs: &mut Exprs, text: &str, quote: Quote) -> Vec<ExprId> {
         let mut spelt = Vec::with_capacity(text.len() + 8);
-        spelt.extend(text.chars().map(|c| self.one_of(exprs, &CharSet::single(c), quote)));
+        spelt.extend(text.chars().map(|c| match c {
+            'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => exprs.char(c),
+            _ => self.one_of(exprs, &CharSet::single(c), quote),
+        }));
         spelt.extend(quote.char().map(|quote| exprs.char(quote)));
         spelt
     }
