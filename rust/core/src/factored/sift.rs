@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::classes::{ClassId, Ways};
 use super::numbers::Numbers;
 use super::rule::{Judgement, Question, Way};
@@ -11,6 +13,9 @@ use crate::error::Limited;
 use crate::mask::{self, Mask};
 use crate::sync::pace;
 use crate::vocabulary::Spelling;
+
+/// So few excused tokens are read one by one, which is quicker than a walk over their chunk.
+const FEW_EXCUSED: usize = if cfg!(test) { 2 } else { 32 };
 
 #[derive(Debug)]
 pub(crate) struct Sifted {
@@ -98,23 +103,39 @@ impl Sieve<'_> {
 
     /// Sifts the own tokens of a table's first chunk, or with a `label`, all of one below it.
     fn sift(&mut self, sifting: &mut Sifting, chunk: &Chunk, label: Option<u8>) -> Limited<()> {
-        let mut is_any_excused = false;
-        for (class, tokens) in self.groups(chunk, label.is_none()).iter() {
+        let groups = self.groups(chunk, label.is_none());
+        let mut excused = SmallVec::<[&[u32]; 16]>::new();
+        for (class, tokens) in groups.iter() {
             let judgement = self.judgement(sifting, class)?;
             if judgement == Judgement::Open {
                 tokens.iter().try_for_each(|&token| self.look_again(sifting, token, true))?;
             }
             if !judgement.passes() {
                 sifting.sifted.dropped.extend_from_slice(tokens);
-                is_any_excused |= judgement == Judgement::Excused;
+            }
+            if judgement == Judgement::Excused && !sifting.question.place.debt.is_paid() {
+                excused.push(tokens);
             }
         }
-        if is_any_excused && !sifting.question.place.debt.is_paid() {
-            for &(token, class) in self.promising(&sifting.question, chunk, label)?.iter() {
-                if sifting.judgements[class as usize] == Some(Judgement::Excused) {
-                    self.look_again(sifting, token, false)?;
-                }
+        if excused.iter().map(|tokens| tokens.len()).sum::<usize>() <= FEW_EXCUSED {
+            let mut tokens = excused.into_iter().flatten();
+            return tokens.try_for_each(|&token| self.look_again_if_promising(sifting, token));
+        }
+        for &(token, class) in self.promising(&sifting.question, chunk, label)?.iter() {
+            if sifting.judgements[class as usize] == Some(Judgement::Excused) {
+                self.look_again(sifting, token, false)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Looks again at a token of an excused class, if it does something for the debt.
+    fn look_again_if_promising(&mut self, sifting: &mut Sifting, token: u32) -> Limited<()> {
+        let text = sifting.spelling.text(token).unwrap_or_default();
+        let mut debt = sifting.question.place.debt.clone();
+        self.solver.pay_with(&mut debt, text)?;
+        if self.is_promising(&sifting.question, text, &debt) {
+            self.look_again(sifting, token, false)?;
         }
         Ok(())
     }
