@@ -129,7 +129,7 @@ $(LOCAL_VENV)/.built: $(LOCAL_VENV)/.engines $(RUST_SOURCES)
 $(LOCAL_VENV)/smollm2.gguf: scripts/write_gguf.py | $(LOCAL_VENV)/.engines
 	$(LOCAL_VENV)/bin/python scripts/write_gguf.py $@
 
-# Needs `cargo install cargo-fuzz` and a C++ compiler. New inputs go to the first folder.
+# Needs `cargo install --locked cargo-fuzz` and a C++ compiler. New inputs go to the first folder.
 FUZZ_SECONDS ?= 600
 fuzz-%:
 	mkdir -p fuzz/corpus/$*
